@@ -6,7 +6,8 @@ use clap::ValueEnum;
 use crate::process::output;
 
 /// The user and password that the scripts in `docker/init` create.
-const LOGIN: &str = "stageprop:Test-pass1";
+pub(crate) const USER: &str = "stageprop";
+pub(crate) const PASSWORD: &str = "Test-pass1";
 
 /// Makes the suite reach Oracle by the driver that needs no client library.
 const THIN_DRIVER: &str = "STAGEPROP_TEST_ORACLE_THIN";
@@ -30,10 +31,10 @@ impl Engine {
     pub(crate) fn url(self, port: u16) -> String {
         match self {
             Self::Sqlite => "sqlite://".into(),
-            Self::Postgres => format!("postgres://{LOGIN}@127.0.0.1:{port}/postgres"),
-            Self::Mariadb | Self::Mysql => format!("{self}://{LOGIN}@127.0.0.1:{port}/stageprop_home"),
-            Self::Mssql => format!("mssql://{LOGIN}@127.0.0.1:{port}/master"),
-            Self::Oracle => format!("oracle://{LOGIN}@127.0.0.1:{port}/FREEPDB1"),
+            Self::Postgres => format!("postgres://{USER}:{PASSWORD}@127.0.0.1:{port}/postgres"),
+            Self::Mariadb | Self::Mysql => format!("{self}://{USER}:{PASSWORD}@127.0.0.1:{port}/stageprop_home"),
+            Self::Mssql => format!("mssql://{USER}:{PASSWORD}@127.0.0.1:{port}/master"),
+            Self::Oracle => format!("oracle://{USER}:{PASSWORD}@127.0.0.1:{port}/FREEPDB1"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod bench;
 mod commands;
 mod engine;
 mod process;
@@ -17,6 +18,7 @@ enum Task {
     #[command(subcommand)]
     Db(commands::Db),
     Parse(commands::Parse),
+    Bench(commands::Bench),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -26,5 +28,6 @@ fn main() -> anyhow::Result<()> {
         Task::Test(test) => test.run(),
         Task::Db(db) => db.run(),
         Task::Parse(parse) => parse.run(),
+        Task::Bench(bench) => bench.run(),
     }
 }

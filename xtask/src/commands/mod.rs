@@ -1,7 +1,9 @@
+mod bench;
 mod db;
 mod parse;
 mod test;
 
+pub(crate) use bench::Bench;
 pub(crate) use db::Db;
 pub(crate) use parse::Parse;
 pub(crate) use test::Test;

@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
+use super::Profile;
 use crate::engine::Engine;
 use crate::process::{output, pause};
 
@@ -14,17 +15,18 @@ use crate::process::{output, pause};
 const PLACES: [&str; 4] = ["/usr/sbin", "/usr/lib/postgresql/*/bin", "/usr/local/pgsql/bin", "/usr/libexec"];
 const PAUSES_TO_START: usize = 2400;
 
-pub(super) struct Installed {
+pub(crate) struct Installed {
     folder: PathBuf,
+    profile: Profile,
 }
 
 impl Installed {
-    pub(super) fn new(name: &str) -> Self {
-        Self { folder: std::env::temp_dir().join(name) }
+    pub(crate) fn new(name: &str, profile: Profile) -> Self {
+        Self { folder: std::env::temp_dir().join(name), profile }
     }
 
     /// Gives the server's port, or None if its program is not installed.
-    pub(super) fn start(&self, engine: Engine) -> Result<Option<u16>> {
+    pub(crate) fn start(&self, engine: Engine) -> Result<Option<u16>> {
         let Some(program) = program_of(engine) else { return Ok(None) };
         let home = self.folder.join(engine.to_string());
         let known = fs::read_to_string(home.join("port")).ok().and_then(|port| port.parse().ok());
@@ -35,9 +37,13 @@ impl Installed {
         let _ = fs::remove_dir_all(&home);
         fs::create_dir_all(&home)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        let script = if engine == Engine::Postgres { "docker/init/postgres.sql" } else { "docker/init/mysql.sql" };
+        fs::write(home.join("users.sql"), fs::read_to_string(script)? + &self.profile.statements(engine))?;
+        let settings = self.profile.settings(engine).into_iter().chain([format!("port={port}")]);
+        let settings: Vec<String> = settings.map(|setting| format!("--{setting}")).collect();
         match engine {
-            Engine::Postgres => start_postgres(&program, &home, port),
-            _ => start_mysql(engine, &program, &home, port),
+            Engine::Postgres => start_postgres(&program, &home, &settings),
+            _ => start_mysql(engine, &program, &home, &settings, port),
         }
         .with_context(|| {
             format!("{engine} did not start:\n{}", fs::read_to_string(home.join("log")).unwrap_or_default())
@@ -46,7 +52,7 @@ impl Installed {
         Ok(Some(port))
     }
 
-    pub(super) fn stop(&self) -> Result<()> {
+    pub(crate) fn stop(&self) -> Result<()> {
         if !self.folder.exists() {
             return Ok(());
         }
@@ -76,7 +82,7 @@ fn program_of(engine: Engine) -> Option<PathBuf> {
     }
 }
 
-fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
+pub(crate) fn programs(name: &str) -> impl Iterator<Item = PathBuf> {
     let on_path: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
     let usual = PLACES.into_iter().flat_map(|place| match place.split_once("/*/") {
         Some((parent, rest)) => {
@@ -105,7 +111,7 @@ fn unprivileged(program: &Path, home: &Path) -> Command {
     command
 }
 
-fn start_postgres(control: &Path, home: &Path, port: u16) -> Result<()> {
+fn start_postgres(control: &Path, home: &Path, settings: &[String]) -> Result<()> {
     if is_root() {
         output(Command::new("chown").arg("nobody").arg(home))?;
     }
@@ -113,15 +119,13 @@ fn start_postgres(control: &Path, home: &Path, port: u16) -> Result<()> {
     let layout = ["--no-sync", "--encoding=UTF8", "--no-locale", "--auth-host=scram-sha-256", "--auth-local=trust"];
     output(program("initdb").args(layout).args(["--username=postgres", "data"]))?;
     output(
-        program("postgres").args(["--single", "-D", "data", "postgres"]).stdin(File::open("docker/init/postgres.sql")?),
+        program("postgres").args(["--single", "-D", "data", "postgres"]).stdin(File::open(home.join("users.sql"))?),
     )?;
-    let settings = format!(
-        "--port={port} --listen_addresses=127.0.0.1 --unix_socket_directories= --fsync=off --timezone=Pacific/Chatham"
-    );
+    let settings = format!("--listen_addresses=127.0.0.1 --unix_socket_directories= {}", settings.join(" "));
     output(program("pg_ctl").args(["start", "--wait", "--pgdata=data", "--log=log", "-o", &settings])).map(drop)
 }
 
-fn start_mysql(engine: Engine, server: &Path, home: &Path, port: u16) -> Result<()> {
+fn start_mysql(engine: Engine, server: &Path, home: &Path, settings: &[String], port: u16) -> Result<()> {
     let at = |setting: &str, name: &str| format!("--{setting}={}", home.join(name).display());
     let program = |path: &Path| {
         let mut command = Command::new(path);
@@ -134,13 +138,17 @@ fn start_mysql(engine: Engine, server: &Path, home: &Path, port: u16) -> Result<
         Some(installer) => output(program(&installer).arg("--skip-test-db"))?,
         None => output(program(server).arg("--initialize-insecure"))?,
     };
-    fs::copy("docker/init/mysql.sql", home.join("users.sql"))?;
+
     let log = File::create(home.join("log"))?;
     let mut process = program(server)
-        .args([format!("--port={port}"), at("socket", "socket"), at("init-file", "users.sql")])
-        .args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--loose-mysqlx=OFF", "--skip-log-bin"])
-        .args(["--innodb-flush-log-at-trx-commit=0", "--innodb-flush-method=nosync", "--innodb-doublewrite=0"])
-        .args(["--character-set-server=utf8mb4", "--default-time-zone=-09:30", "--max-allowed-packet=64M"])
+        .args([at("socket", "socket"), at("init-file", "users.sql")])
+        .args([
+            "--bind-address=127.0.0.1",
+            "--skip-name-resolve",
+            "--loose-mysqlx=OFF",
+            "--character-set-server=utf8mb4",
+        ])
+        .args(settings)
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log)

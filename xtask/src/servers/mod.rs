@@ -2,13 +2,15 @@
 
 mod containers;
 mod installed;
+mod profile;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use self::containers::Containers;
-use self::installed::Installed;
+pub(crate) use self::installed::{Installed, programs};
+pub(crate) use self::profile::{Profile, REPLICATED};
 use crate::engine::Engine;
 
 /// Dropping it stops every server that was started under its name.
@@ -23,7 +25,7 @@ pub(crate) struct Servers {
 impl Servers {
     pub(crate) fn named(name: &str) -> Self {
         let name = format!("stageprop-test-{name}");
-        let (containers, installed) = (Containers::find(&name), Installed::new(&name));
+        let (containers, installed) = (Containers::find(&name), Installed::new(&name, Profile::Quick));
         Self { urls: BTreeMap::new(), skipped: BTreeSet::new(), containers, installed, is_kept: false }
     }
 

@@ -1,0 +1,52 @@
+use crate::engine::{Engine, USER};
+
+/// What an installed server is set up for.
+#[derive(Clone)]
+pub(crate) enum Profile {
+    /// For tests: no syncing, and an odd time zone.
+    Quick,
+    /// For benchmarks: every commit is synced, and the user may set up replication.
+    Durable { server_id: u8 },
+}
+
+/// The one database whose changes a durable MariaDB writes to its binary log.
+pub(crate) const REPLICATED: &str = "replicated";
+
+impl Profile {
+    /// The server's options, without their dashes.
+    pub(super) fn settings(&self, engine: Engine) -> Vec<String> {
+        let settings = match (self, engine) {
+            (Self::Quick, Engine::Postgres) => "fsync=off timezone=Pacific/Chatham".into(),
+            (Self::Quick, _) => "skip-log-bin innodb-flush-log-at-trx-commit=0 innodb-flush-method=nosync \
+                innodb-doublewrite=0 default-time-zone=-09:30 max-allowed-packet=64M"
+                .into(),
+            // Vacuum and checkpoints come between the timed runs, not during one of them.
+            (Self::Durable { .. }, Engine::Postgres) => "shared_buffers=1GB work_mem=64MB maintenance_work_mem=256MB \
+                max_wal_size=8GB checkpoint_timeout=1h autovacuum=off jit=off wal_level=logical \
+                wal_retrieve_retry_interval=20ms track_commit_timestamp=on timezone=UTC"
+                .into(),
+            (Self::Durable { server_id }, _) => {
+                let replication = match engine {
+                    Engine::Mariadb => &format!(
+                        "log-bin=binlog binlog-format=row binlog-do-db={REPLICATED} slave-parallel-threads=2 \
+                         skip-slave-start innodb-log-file-size=2G"
+                    ),
+                    _ => "skip-log-bin innodb-redo-log-capacity=2G",
+                };
+                format!(
+                    "server-id={server_id} innodb-buffer-pool-size=2G local-infile max-allowed-packet=256M {replication}"
+                )
+            }
+        };
+        settings.split_whitespace().map(Into::into).collect()
+    }
+
+    /// What follows the engine's script in `docker/init`.
+    pub(super) fn statements(&self, engine: Engine) -> String {
+        match (self, engine) {
+            (Self::Quick, _) => String::new(),
+            (Self::Durable { .. }, Engine::Postgres) => format!("ALTER ROLE {USER} SUPERUSER;\n"),
+            (Self::Durable { .. }, _) => format!("GRANT ALL ON *.* TO '{USER}'@'%';\n"),
+        }
+    }
+}
