@@ -1,6 +1,6 @@
 //! Writes rows by the TDS bulk load where that is exact, and else by INSERTs of many rows.
 
-use stageprop_core::model::{Column, Ident, Kind, Row, TableName, Value};
+use stageprop_core::model::{Column, Generation, Ident, Kind, Row, TableName, Value};
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
 use tiberius::{SqlBulkCopyOption, TokenRow};
@@ -21,6 +21,8 @@ pub(crate) async fn write(
     rows: &[Row],
     may_load: bool,
 ) -> tiberius::Result<()> {
+    // A bulk load would number the rows anew, where an INSERT fails.
+    let may_load = may_load && columns.iter().all(|column| column.generation != Generation::FixedIdentity);
     match wire_rows(columns, rows).filter(|_| may_load && rows.len() >= FEWEST_BULK_ROWS) {
         Some(rows) => load(client, table, columns, rows).await,
         None => insert(client, table, columns, rows).await,

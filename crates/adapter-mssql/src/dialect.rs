@@ -36,9 +36,12 @@ impl Dialect for SqlServerDialect {
             adds_foreign_keys: true,
             actions: Actions::SinglePaths,
             shared_temporaries: false,
+            statement_rows: None,
             entry_unit: EntryUnit::Entry,
             trigger_rows: TriggerRows { old: "deleted", new: "inserted", are_tables: true },
             together: Together::InSteps,
+            sorts_groups: false,
+            packs_rows: false,
             silent_cascades: false,
             silent_replace: false,
             truncate_triggers: false,
@@ -245,7 +248,7 @@ impl Dialect for SqlServerDialect {
         }
         // One table at a time may have the setting. In a batch of its own, it ends with the batch whatever fails.
         let batch = sql!(
-            "SET IDENTITY_INSERT {table} ON; {insert}; SET IDENTITY_INSERT {table} OFF",
+            "SET IDENTITY_INSERT {table} ON; {insert}; SELECT ROWCOUNT_BIG(); SET IDENTITY_INSERT {table} OFF",
             table = table.name,
             insert
         );
@@ -260,10 +263,15 @@ impl Dialect for SqlServerDialect {
         sql!("DELETE t FROM {join}", join = join(rows))
     }
 
-    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Sql {
+    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Vec<Sql> {
         let spans: Vec<Vec<i64>> = units.iter().map(|span| vec![span.first, span.last]).collect();
         let on = sql!("t.{unit} BETWEEN s.low AND s.high AND t.status >= {status}", unit, status);
-        self.delete(&Joined { strictly_by_key: true, ..Joined::new(log, self.numbers(&["low", "high"], &spans), on) })
+        vec![
+            self.delete(&Joined {
+                strictly_by_key: true,
+                ..Joined::new(log, self.numbers(&["low", "high"], &spans), on)
+            }),
+        ]
     }
 
     fn advance_sequence(&self, sequence: &TableName, least: i128, greatest: i128) -> Option<Sql> {

@@ -155,7 +155,7 @@ impl Session for SqlServerSession {
         let count =
             ["INSERT", "UPDATE", "DELETE", "MERGE"].contains(&verb.as_str()).then_some(";\nSELECT ROWCOUNT_BIG()");
         match run(&mut self.client, &sql!("{statement}{count}", statement, count)).await {
-            Ok(mut last) => Ok(count.map_or(0, |_| last.count())),
+            Ok(mut last) => Ok(last.count()),
             Err(error) => Err(self.with_fate(error).await),
         }
     }

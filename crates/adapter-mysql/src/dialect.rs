@@ -12,6 +12,9 @@ use crate::{codec, grants, triggers};
 pub(crate) const SQL_MODE: &str =
     "ANSI_QUOTES,STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION";
 
+/// Fewer entries are quicker deleted by their numbers.
+const SHORTEST_RANGE: i64 = 50;
+
 pub(crate) struct MySqlDialect {
     pub flavour: Flavour,
 }
@@ -59,8 +62,11 @@ impl Dialect for MySqlDialect {
             actions: Actions::Any,
             shared_temporaries: false,
             trigger_rows: TriggerRows::STANDARD,
+            statement_rows: None,
             entry_unit: EntryUnit::Entry,
             together: Together::Unchecked { cascades: false },
+            sorts_groups: false,
+            packs_rows: false,
             silent_cascades: true,
             silent_replace: false,
             truncate_triggers: false,
@@ -224,6 +230,10 @@ impl Dialect for MySqlDialect {
         Some(sql!("SELECT COUNT(*) FROM {join} FOR UPDATE", join = join(rows)))
     }
 
+    fn update_lock(&self) -> Option<Sql> {
+        Some(sql!(" FOR UPDATE"))
+    }
+
     fn update(&self, rows: &Joined, assignments: &[(Ident, Sql)]) -> Sql {
         sql!("UPDATE {join} SET {set}", join = join(rows), set = Sql::assignments("t.", assignments))
     }
@@ -232,12 +242,31 @@ impl Dialect for MySqlDialect {
         sql!("DELETE t FROM {join}", join = join(rows))
     }
 
-    /// A range would reach one entry past its end, and wait if that one's author has not committed.
-    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Sql {
-        let numbers: Vec<Vec<i64>> =
-            units.iter().flat_map(|span| span.first..=span.last).map(|number| vec![number]).collect();
+    /// A range reaches one entry past its end, and would wait if that one's author has not committed.
+    /// So a long one ends before its own last entry, or is empty if that is gone, and all else goes by number.
+    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Vec<Sql> {
+        let (mut statements, mut numbers) = (Vec::new(), Vec::new());
+        for &Span { first, last } in units {
+            if last - first < SHORTEST_RANGE {
+                numbers.extend((first..last).map(|number| vec![number]));
+            } else {
+                let range =
+                    sql!("{unit} >= {first} AND {unit} < @stageprop_end AND status >= {status}", unit, first, status);
+                statements.push(sql!(
+                    "SET @stageprop_end = (SELECT {unit} FROM {log} WHERE {unit} = {last})",
+                    unit,
+                    log,
+                    last
+                ));
+                statements.push(sql!("DELETE t FROM {log} t FORCE INDEX (PRIMARY) WHERE {range}", log, range));
+            }
+            numbers.push(vec![last]);
+        }
         let on = sql!("t.{unit} = s.id AND t.status >= {status}", unit, status);
-        self.delete(&Joined { strictly_by_key: true, ..Joined::new(log, self.numbers(&["id"], &numbers), on) })
+        statements.push(
+            self.delete(&Joined { strictly_by_key: true, ..Joined::new(log, self.numbers(&["id"], &numbers), on) }),
+        );
+        statements
     }
 }
 

@@ -143,7 +143,7 @@ impl Session for MySqlSession {
     }
 
     async fn write(&mut self, table: &TableName, columns: &[Column], rows: &[Row]) -> DbResult<()> {
-        bulk::write(&mut self.connection, table, columns, rows, self.server.max_row_bytes as usize)
+        bulk::write(&mut self.connection, self.flavour, table, columns, rows, self.server.max_row_bytes as usize)
             .await
             .map_err(classify)
     }

@@ -69,6 +69,7 @@ fn table(row: &mut Fields) -> Table {
         partitions.as_chunks().0.iter().map(|[schema, name]| TableName::new(schema.as_str(), name.as_str()));
     Table {
         partitions: is_partitioned.then(|| partitions.collect()),
+        inherits: row.flag(),
         defers_checks: row.flag(),
         checks: list(row.text()).as_chunks().0.iter().map(check).collect(),
         unsupported: row

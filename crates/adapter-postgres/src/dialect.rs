@@ -34,8 +34,11 @@ impl Dialect for PostgresDialect {
             actions: Actions::Any,
             shared_temporaries: false,
             trigger_rows: TriggerRows::STANDARD,
+            statement_rows: Some(triggers::STATEMENT_ROWS),
             entry_unit: EntryUnit::Transaction,
             together: Together::OneStatement,
+            sorts_groups: false,
+            packs_rows: true,
             silent_cascades: false,
             silent_replace: false,
             truncate_triggers: true,
@@ -193,6 +196,10 @@ impl Dialect for PostgresDialect {
             on = rows.on,
             strength = if doomed { "UPDATE" } else { "NO KEY UPDATE" },
         ))
+    }
+
+    fn update_lock(&self) -> Option<Sql> {
+        Some(sql!(" FOR NO KEY UPDATE OF t"))
     }
 
     fn insert(&self, table: &Table, columns: &[Column], query: &Sql) -> Sql {

@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 use sqlx::postgres::{PgConnectOptions, PgRow, PgSslMode};
 use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection, Executor, PgConnection, Row as _};
-use stageprop_core::adapter::{ConnectOptions, Engine, Lock, Query, RowSink, Server, Session, fetch_one};
+use stageprop_core::adapter::{Batches, ConnectOptions, Engine, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Privilege, Repertoire, Row,
-    Snippet, Table, TableName, TlsMode, Value,
+    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Kind, Privilege, Repertoire,
+    Row, Snippet, Table, TableName, TlsMode, Value,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -79,11 +79,19 @@ fn driver_options(address: &Address) -> PgConnectOptions {
 }
 
 fn decode(row: &PgRow, query: &Query) -> DbResult<Row> {
-    let value = |(place, kind)| {
-        let text: Option<&str> = row.try_get_unchecked(place).map_err(classify)?;
-        Ok(text.map_or(Value::Null, |text| codec::decode(text, kind)))
-    };
-    (0..row.len()).zip(query.each_kind()).map(value).collect()
+    let mut values = Row::with_capacity(row.len());
+    for (place, kind) in (0..row.len()).zip(query.each_kind()) {
+        values.push(match kind {
+            Kind::Bytes { .. } => {
+                row.try_get_unchecked::<Option<_>, _>(place).map_err(classify)?.map_or(Value::Null, Value::Bytes)
+            }
+            _ => row
+                .try_get_unchecked::<Option<_>, _>(place)
+                .map_err(classify)?
+                .map_or(Value::Null, |text| codec::decode(text, kind)),
+        });
+    }
+    Ok(values)
 }
 
 fn lock_key(name: &str) -> Sql {
@@ -111,7 +119,12 @@ impl Session for PostgresSession {
 
     async fn read(&mut self, query: &Query, sink: &mut RowSink) -> DbResult<()> {
         // A statement without parameters goes by the simple protocol, which gives every value as text.
-        let mut rows = self.connection.fetch(AssertSqlSafe(query.sql.as_str()));
+        let mut rows = match codec::with_raw_bytes(query) {
+            Some(prepared) => {
+                sqlx::query(AssertSqlSafe(prepared.as_str())).persistent(false).fetch(&mut self.connection)
+            }
+            None => self.connection.fetch(AssertSqlSafe(query.sql.as_str())),
+        };
         while let Some(row) = rows.try_next().await.map_err(classify)?.map(|row| decode(&row, query)) {
             sink.push(row?).await?;
         }
@@ -120,6 +133,14 @@ impl Session for PostgresSession {
 
     async fn write(&mut self, table: &TableName, columns: &[Column], rows: &[Row]) -> DbResult<()> {
         bulk::write(&mut self.connection, table, columns, rows).await.map_err(classify)
+    }
+
+    async fn pack(&mut self, query: &Sql, sink: &mut RowSink) -> DbResult<()> {
+        bulk::pack(&mut self.connection, query, sink).await
+    }
+
+    async fn unpack(&mut self, table: &TableName, columns: &[Column], packets: &mut Batches) -> DbResult<u64> {
+        bulk::unpack(&mut self.connection, table, columns, packets).await.map_err(classify)
     }
 
     async fn commit(&mut self) -> DbResult<()> {

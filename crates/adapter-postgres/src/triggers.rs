@@ -2,9 +2,11 @@
 
 use stageprop_core::model::TableName;
 use stageprop_core::sql;
-use stageprop_core::sql::{EntryContext, Event, Sql, Timing, Trigger};
+use stageprop_core::sql::{EntryContext, Event, Firing, Sql, Timing, Trigger, TriggerRows};
 
 use crate::dialect::quote;
+
+pub(crate) const STATEMENT_ROWS: TriggerRows = TriggerRows { old: "old_rows", new: "new_rows", are_tables: true };
 
 pub(crate) fn entry_context() -> EntryContext {
     EntryContext {
@@ -31,7 +33,21 @@ pub(crate) fn create(trigger: &Trigger) -> Vec<Sql> {
         grant = quote(sql!("GRANT EXECUTE ON FUNCTION {function}() TO ", function).as_str()),
         table = quote(sql!("{table}", table).as_str()),
     );
-    vec![
+    let each = match (trigger.firing, trigger.event) {
+        (_, Event::Truncate) => sql!("FOR EACH STATEMENT"),
+        (Firing::Statement, Event::Delete) => {
+            sql!("REFERENCING OLD TABLE AS {old} FOR EACH STATEMENT", old = STATEMENT_ROWS.old)
+        }
+        (Firing::Statement, _) => sql!("REFERENCING NEW TABLE AS {new} FOR EACH STATEMENT", new = STATEMENT_ROWS.new),
+        _ => sql!("FOR EACH ROW"),
+    };
+    // A subscription, and a loader in replica mode, fire only the triggers that are enabled for them.
+    let mode = match trigger.firing {
+        Firing::Always => Some("ALWAYS"),
+        Firing::ReplicatedRow => Some("REPLICA"),
+        Firing::Statement | Firing::Row => None,
+    };
+    let mut statements = vec![
         sql!(
             "CREATE FUNCTION {function}() RETURNS trigger LANGUAGE plpgsql\nSECURITY DEFINER SET search_path = pg_catalog, pg_temp AS {body}",
             function,
@@ -40,17 +56,17 @@ pub(crate) fn create(trigger: &Trigger) -> Vec<Sql> {
         sql!("REVOKE ALL ON FUNCTION {function}() FROM PUBLIC", function),
         sql!("DO {block}", block = dollar_quoted(&let_owner_run)),
         sql!(
-            "CREATE TRIGGER {name} {moment} ON {table}\nFOR EACH {each}{condition} EXECUTE FUNCTION {function}()",
+            "CREATE TRIGGER {name} {moment} ON {table}\n{each}{condition} EXECUTE FUNCTION {function}()",
             name,
             moment = trigger.moment(),
             table,
-            each = if trigger.event == Event::Truncate { "STATEMENT" } else { "ROW" },
+            each,
             condition = trigger.condition.as_ref().map(|condition| sql!(" WHEN ({condition})", condition)),
             function,
         ),
-        // Otherwise a subscription, or a loader in replica mode, would write unseen.
-        sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name),
-    ]
+    ];
+    statements.extend(mode.map(|mode| sql!("ALTER TABLE {table} ENABLE {mode} TRIGGER {name}", table, mode, name)));
+    statements
 }
 
 fn dollar_quoted(body: &Sql) -> Sql {

@@ -13,7 +13,8 @@ pub(crate) async fn write(
     rows: &[Row],
 ) -> sqlx::Result<()> {
     for (statement, rows) in Sql::bound_inserts(table, columns, rows, usize::MAX) {
-        let query = sqlx::query(AssertSqlSafe(statement.as_str()));
+        // A statement that is kept also keeps its last values, and a lone row may be huge.
+        let query = sqlx::query(AssertSqlSafe(statement.as_str())).persistent(rows.len() > 1);
         rows.iter().flatten().fold(query, codec::bind).execute(&mut *connection).await?;
     }
     Ok(())

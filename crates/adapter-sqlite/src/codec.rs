@@ -30,6 +30,7 @@ pub(crate) fn bind<'q>(statement: Statement<'q>, value: &Value) -> Statement<'q>
         Value::Int(number) if let Ok(number) = i64::try_from(*number) => statement.bind(number),
         Value::Double(number) => statement.bind(*number),
         Value::Bytes(bytes) => statement.bind(bytes.as_slice()),
+        Value::Text(text) => statement.bind(text.as_str()),
         other => statement.bind(other.to_string()),
     }
 }

@@ -1,5 +1,6 @@
 //! The SQLite adapter of stageprop.
 
+mod brake;
 mod bulk;
 mod catalog;
 mod codec;

@@ -14,14 +14,17 @@ use stageprop_core::model::{
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
 
+use crate::brake::Brake;
 use crate::dialect::SqliteDialect;
 use crate::error::classify;
 use crate::lock::LockFile;
 use crate::{bulk, catalog, codec};
 
-/// The rows that the driver's thread reads ahead, whatever their size.
-const ROWS_AHEAD: usize = 4;
-const STEPS_BETWEEN_LOOKS: i32 = 10_000;
+/// With fewer, the driver's thread would be woken for each row.
+const ROWS_AHEAD: usize = 256;
+
+/// The default of 2 MB would write the pages of an index again and again.
+const CACHE_KILOBYTES: usize = 16 << 10;
 
 /// The engine for `sqlite://` URLs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,8 +37,7 @@ struct SqliteSession {
     lock: LockFile,
     /// A trigger or a conflict clause can roll back the whole transaction, and only a hook tells.
     rolled_back: Arc<AtomicBool>,
-    /// A statement on the driver's thread stops when this is gone.
-    _alive: Arc<()>,
+    brake: Brake,
 }
 
 #[async_trait]
@@ -46,14 +48,15 @@ impl Engine for Sqlite {
         };
         let path = Path::new(&address.database).canonicalize().map_err(missing)?;
         let driver = SqliteConnectOptions::new().filename(&path).foreign_keys(true).busy_timeout(options.lock_timeout);
+        let driver = driver.pragma("cache_size", format!("-{CACHE_KILOBYTES}"));
         let mut connection =
             driver.row_buffer_size(ROWS_AHEAD).disable_statement_logging().connect().await.map_err(classify)?;
 
-        let (rolled_back, alive) = (Arc::new(AtomicBool::new(false)), Arc::new(()));
-        let (flag, watcher) = (rolled_back.clone(), Arc::downgrade(&alive));
+        let rolled_back = Arc::new(AtomicBool::new(false));
+        let flag = rolled_back.clone();
         let mut handle = connection.lock_handle().await.map_err(classify)?;
         handle.set_rollback_hook(move || flag.store(true, Ordering::SeqCst));
-        handle.set_progress_handler(STEPS_BETWEEN_LOOKS, move || watcher.strong_count() > 0);
+        let brake = Brake::fit(&mut handle);
         drop(handle);
 
         let server = Server {
@@ -67,7 +70,7 @@ impl Engine for Sqlite {
             interrupt: None,
         };
         let lock = LockFile::new(&path, &options.client);
-        Ok(Box::new(SqliteSession { connection, server, path, lock, rolled_back, _alive: alive }))
+        Ok(Box::new(SqliteSession { connection, server, path, lock, rolled_back, brake }))
     }
 }
 
@@ -90,7 +93,7 @@ impl Session for SqliteSession {
     async fn read(&mut self, query: &Query, sink: &mut RowSink) -> DbResult<()> {
         let mut rows = sqlx::raw_sql(AssertSqlSafe(query.sql.as_str())).fetch(&mut self.connection);
         while let Some(row) = rows.try_next().await.map_err(classify)?.map(|row| codec::decode(&row)) {
-            sink.push(row.map_err(classify)?).await?;
+            self.brake.during(sink.push(row.map_err(classify)?)).await?;
         }
         Ok(())
     }

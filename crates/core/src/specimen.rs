@@ -126,7 +126,7 @@ impl Specimen {
         self.show("trigger", capture.design.required.iter().flat_map(|trigger| dialect.create_trigger(trigger)));
         let removal = vec![dialect.drop_trigger(&self.table.name.sibling(Ident::own("stageprop_insert")))];
         self.show("removal", dialect.without_writers(std::slice::from_ref(&self.table.name), removal));
-        self.show("settling", [dialect.delete_entries(&capture.log.name, "seq", &SPANS, 0)]);
+        self.show("settling", dialect.delete_entries(&capture.log.name, "seq", &SPANS, 0));
         self.show("removal", dialect.drop_log(&capture.log.name));
 
         let definition = Staglog::definition(&store(Side::Source));

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use stageprop_core::adapter::{ConnectOptions, Engine, Lock, Query, RowSink, Server, Session};
+use stageprop_core::adapter::{Batches, ConnectOptions, Engine, Lock, Query, RowSink, Server, Session};
 use stageprop_core::model::{
     Address, Column, DbError, DbResult, ErrorClass, ForeignKey, InstalledTrigger, Privilege, Row, Side, Table,
     TableName,
@@ -104,6 +104,8 @@ observed_session! {
     execute(statement: &Sql) -> u64, statement;
     read(query: &Query, sink: &mut RowSink) -> (), query.sql;
     write(table: &TableName, columns: &[Column], rows: &[Row]) -> (), format!("WRITE {table}");
+    pack(query: &Sql, sink: &mut RowSink) -> (), query;
+    unpack(table: &TableName, columns: &[Column], packets: &mut Batches) -> u64, format!("WRITE {table}");
     commit() -> ();
     rollback() -> ();
     try_lock(name: &str) -> Lock;

@@ -10,6 +10,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_cascade_down_a_tree).source_can(Can::CascadeInCircles),
         scenario!(counts_and_last_ids_stay_as_they_were).on_one_engine(),
         scenario!(the_application_needs_no_new_right).on_one_engine().source_can(Can::LogIn),
+        scenario!(a_write_through_a_parent_is_seen).from(POSTGRES),
         scenario!(entries_carry_their_labels),
         scenario!(replace_and_ignore).from(SQLITE),
         scenario!(a_users_trigger_logs_first).from(SQLITE),
@@ -76,6 +77,16 @@ fn the_application_needs_no_new_right(t: &mut Trial) {
     guest.disconnect();
     t.source.expect(&format!("select distinct lower(author) from {log}"), "stageprop_app");
     assert_eq!(t.publish(), "inserted 1");
+}
+
+fn a_write_through_a_parent_is_seen(t: &mut Trial) {
+    t.source.run("create table thing (id int, n int);\n create table item (primary key (id)) inherits (thing)");
+    t.target.run("create table item (id int primary key, n int)");
+    t.source.run("insert into item values (1, 0), (2, 0)");
+    t.configure("tables = ['item']");
+    t.start();
+    t.source.run("update thing set n = 1;\n delete from thing where id = 2");
+    assert_eq!(t.publish(), "updated 1, deleted 1");
 }
 
 fn entries_carry_their_labels(t: &mut Trial) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use stageprop_core::Result;
-use stageprop_core::model::{ErrorClass, Limit, LoadReport, Side};
+use stageprop_core::model::{ErrorClass, Limit, LoadReport, Side, Value};
 
 use super::MYSQL;
+use crate::fixtures::Can;
 use crate::harness::{Call, Database, Fault, Scenario, Trial, assert_says, refusal, scenario, wait};
 
 pub(super) fn all() -> Vec<Scenario> {
@@ -20,6 +21,9 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_sweep_drops_only_what_is_dead_and_ours),
         scenario!(a_fast_load_sets_indexes_aside),
         scenario!(a_fast_load_still_finds_bad_rows),
+        scenario!(a_fast_load_in_one_stream_stages_nothing),
+        scenario!(a_fast_load_in_one_stream_passes_rows_on).on_one_engine(),
+        scenario!(a_fast_load_in_one_stream_still_checks_values).target_can(Can::EnforceTypes),
         scenario!(a_fast_load_survives_a_crash_anywhere).on_one_engine(),
     ]
 }
@@ -151,6 +155,38 @@ fn a_fast_load_sets_indexes_aside(t: &mut Trial) {
     t.expect_equal("brand item");
 }
 
+fn a_fast_load_in_one_stream_stages_nothing(t: &mut Trial) {
+    shop(t);
+    t.source.run("update item set price = 0 where id = 1");
+    let (before, calls) = (structure(t), t.record_calls());
+    assert_eq!(load(t, 1, true).unwrap().rows, 80);
+    assert!(!calls.lock().unwrap().iter().any(is_staging));
+    assert_eq!(structure(t), before);
+    t.expect_equal("brand item");
+}
+
+fn a_fast_load_in_one_stream_passes_rows_on(t: &mut Trial) {
+    t.both(
+        "create table item (id {identity}, n int, name varchar(9), price decimal(6,2), at {timestamp}, body {blob})",
+    );
+    let (name, body) = (t.source.literal("a\t\\é"), t.source.literal(Value::Bytes(vec![0, 9, 255])));
+    t.source.run(&format!("insert into item (n, name, price, body) values (1, {name}, 0.25, {body})"));
+    t.install();
+    load(t, 1, true).unwrap();
+    t.expect_equal("item");
+    t.target.run("insert into item (n) values (2)");
+    t.target.expect("select n from item where id > 1", "2");
+}
+
+fn a_fast_load_in_one_stream_still_checks_values(t: &mut Trial) {
+    t.source.run("create table item (id int primary key, price decimal(6,3))");
+    t.target.run("create table item (id int primary key, price decimal(6,2))");
+    t.source.run("insert into item values (1, 0.25), (2, 0.125)");
+    t.install();
+    assert_says(refusal(load(t, 1, true)), &["id=2", "keeps 2 decimals"]);
+    t.target.expect("select count(*) from item", "0");
+}
+
 fn a_fast_load_still_finds_bad_rows(t: &mut Trial) {
     t.source.run("create table item (id int primary key, code int, parent int)");
     t.target.run(
@@ -168,21 +204,28 @@ fn a_fast_load_still_finds_bad_rows(t: &mut Trial) {
 
 fn a_fast_load_survives_a_crash_anywhere(t: &mut Trial) {
     shop(t);
+    assert!(crash_everywhere(t, 1) > 40 && crash_everywhere(t, 2) > 100);
+}
+
+/// Gives the number of calls that a whole load makes, about.
+fn crash_everywhere(t: &mut Trial, streams: usize) -> i64 {
     let (before, countdown) = (structure(t), Arc::new(AtomicI64::new(0)));
     let calls_left = countdown.clone();
     t.observe(move |_| (calls_left.fetch_sub(1, Ordering::SeqCst) == 1).then_some(Fault::Error(ErrorClass::Other)));
-    for step in (30..).step_by(7) {
+    let mut step = 30;
+    loop {
         countdown.store(step, Ordering::SeqCst);
-        let outcome = load(t, 2, true);
+        let outcome = load(t, streams, true);
         let was_reached = countdown.swap(0, Ordering::SeqCst) <= 0;
         if outcome.is_err() {
-            assert_eq!(load(t, 2, true).unwrap().rows, 80, "call {step}");
+            assert_eq!(load(t, streams, true).unwrap().rows, 80, "call {step}");
         }
         assert_eq!((structure(t), staging_tables(&mut t.target)), (before.clone(), vec![]), "call {step}");
         t.expect_equal("brand item");
         t.target.run("update item set parent = null;\n delete from item;\n delete from brand");
         if !was_reached {
-            return assert!(step > 100, "a load has only {step} calls");
+            return step;
         }
+        step += 7;
     }
 }

@@ -1,5 +1,6 @@
 //! The behaviours, by subject. SQL is written so that every engine takes it; `{words}` are spelt by the fixture.
 
+mod backlogs;
 mod bad_input;
 mod bad_rows;
 mod capture;
@@ -40,6 +41,7 @@ pub(crate) fn all() -> Vec<Scenario> {
         histories::all(),
         round_trips::all(),
         publishing::all(),
+        backlogs::all(),
         bad_input::all(),
         tangles::all(),
         own_data::all(),

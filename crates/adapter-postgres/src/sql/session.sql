@@ -15,6 +15,11 @@ SET idle_in_transaction_session_timeout = 0;
 SET client_min_messages = error;
 -- Compiling a statement that runs once costs more than it saves.
 SET jit = off;
+-- Staged rows are in key order, so probing an index costs less than the planner's defaults say.
+SET random_page_cost = 1.1;
+SET cpu_tuple_cost = 0.1;
+-- A small sample tells enough about a staging table.
+SET default_statistics_target = 10;
 SET work_mem = '64MB';
 SET temp_buffers = '128MB';
 -- A commit that is reported must survive a crash, since the log is cleared on its word.

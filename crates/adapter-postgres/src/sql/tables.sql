@@ -6,6 +6,7 @@ SELECT n.nspname, c.relname,
    JOIN pg_class p ON p.oid = tree.relid AND p.relkind IN ('r', 'p')
    JOIN pg_namespace pn ON pn.oid = p.relnamespace
    WHERE tree.level > 0) AS partitions,
+       EXISTS (SELECT FROM pg_inherits i WHERE i.inhrelid = c.oid)::int AS inherits,
   EXISTS (SELECT FROM pg_constraint k WHERE k.conrelid = c.oid AND k.condeferrable)::int AS defers_checks,
   (SELECT string_agg(k.conname || chr(31) || COALESCE(pg_get_expr(k.conbin, k.conrelid), pg_get_constraintdef(k.oid)),
                      chr(31) ORDER BY k.conname)

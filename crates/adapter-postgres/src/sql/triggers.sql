@@ -1,7 +1,7 @@
 -- Users' triggers by their own names, and stageprop's by those of their functions.
 WITH found AS (
   SELECT t.tgfoid AS function, t.tgname, t.tgrelid, t.xmin::text AS revision,
-    t.tgenabled IN ('O', 'A') AS enabled
+           CASE WHEN t.tgname LIKE 'stageprop\_%\_replica' THEN t.tgenabled <> 'D' ELSE t.tgenabled IN ('O', 'A') END AS enabled
   FROM pg_trigger t
   WHERE NOT t.tgisinternal AND t.tgparentid = 0
   UNION ALL

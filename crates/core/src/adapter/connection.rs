@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use super::{Batches, ConnectOptions, Engine, Fields, Query, Server, Session, rows};
+use super::{Batches, ConnectOptions, Engine, Fields, Query, RowSink, Server, Session, rows};
 use crate::model::{
     Address, Column, DbError, DbResult, Error, ErrorClass, ForeignKey, InstalledTrigger, Privilege, Progress, Result,
     Row, RowId, Side, Table, TableName,
@@ -132,6 +132,31 @@ impl Connection {
         let side = self.side;
         let (reading, batches) = rows::stream(self.session.as_mut(), query);
         (async move { reading.await.map_err(|error| error.on(side)) }, batches)
+    }
+
+    /// Passes a query's rows to a session of the same family, undecoded. Gives their number.
+    pub(crate) async fn relay(
+        &mut self,
+        query: &Sql,
+        to: &mut Self,
+        table: &TableName,
+        columns: &[Column],
+    ) -> Result<u64> {
+        tracing::trace!(side = %self.side, "relay to {table}: {query}");
+        let (mut sink, mut packets) = RowSink::new();
+        let packing = async {
+            let outcome = self.session.pack(query, &mut sink).await;
+            self.blame(outcome)?;
+            sink.finish().await;
+            Ok::<_, Error>(())
+        };
+        let unpacking = async {
+            let outcome = to.session.unpack(table, columns, &mut packets).await;
+            // A query that is cut short may spoil the snapshot.
+            while packets.recv().await.is_some() {}
+            Ok(to.blame(outcome))
+        };
+        tokio::try_join!(packing, unpacking)?.1
     }
 
     pub(crate) async fn for_each(&mut self, query: &Query, mut visit: impl FnMut(Fields) -> Result<()>) -> Result<()> {

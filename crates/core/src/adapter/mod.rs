@@ -7,6 +7,5 @@ mod session;
 
 pub(crate) use connection::Connection;
 pub use fields::Fields;
-pub(crate) use rows::Batches;
-pub use rows::{Query, RowSink, fetch, fetch_as, fetch_one};
+pub use rows::{Batches, Query, RowSink, fetch, fetch_as, fetch_one};
 pub use session::{ConnectOptions, Engine, Lock, Server, Session};

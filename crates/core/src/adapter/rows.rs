@@ -6,7 +6,7 @@ use super::{Fields, Session};
 use crate::model::{Column, DbError, DbResult, ErrorClass, Kind, Row, row_bytes};
 use crate::sql::Sql;
 
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 
 /// A SELECT, and what to decode each of its columns as.
 #[derive(Clone, Debug)]
@@ -40,66 +40,59 @@ impl Query {
     }
 }
 
-/// Rows that are being gathered into a batch.
-#[derive(Default)]
-pub(crate) struct Batch {
-    rows: Vec<Row>,
-    bytes: usize,
-}
-
-impl Batch {
-    /// Gives the rows once there are enough.
-    pub(crate) fn push(&mut self, row: Row) -> Option<Vec<Row>> {
-        self.bytes += row_bytes(&row);
-        self.rows.push(row);
-        (self.bytes >= BATCH_BYTES).then(|| self.take())
-    }
-
-    pub(crate) fn take(&mut self) -> Vec<Row> {
-        std::mem::take(self).rows
-    }
-}
-
 /// Where a session puts the rows that it reads.
 pub struct RowSink {
-    batch: Batch,
+    rows: Vec<Row>,
+    bytes: usize,
     channel: mpsc::Sender<Vec<Row>>,
 }
 
-pub(crate) type Batches = mpsc::Receiver<Vec<Row>>;
+/// What a [`RowSink`] delivers. A batch may be empty.
+pub type Batches = mpsc::Receiver<Vec<Row>>;
 
 impl RowSink {
-    /// Waits while the reader is behind. It fails if the reader has gone.
-    pub async fn push(&mut self, row: Row) -> DbResult<()> {
-        match self.batch.push(row) {
-            Some(rows) => self.send(rows).await,
-            None => Ok(()),
+    /// A sink, and the batches that it delivers.
+    ///
+    /// A closed channel looks like the end of the rows, so they count only if the reading succeeds.
+    pub(super) fn new() -> (Self, Batches) {
+        let (channel, batches) = mpsc::channel(1);
+        (Self { rows: Vec::new(), bytes: 0, channel }, batches)
+    }
+
+    pub(super) async fn finish(self) {
+        if !self.rows.is_empty() {
+            let _ = self.channel.send(self.rows).await;
         }
     }
 
-    async fn send(&mut self, rows: Vec<Row>) -> DbResult<()> {
+    /// Waits while the reader is behind. It fails if the reader has gone.
+    pub async fn push(&mut self, row: Row) -> DbResult<()> {
+        let bytes = row_bytes(&row);
+        self.rows.push(row);
+        self.bytes += bytes;
+        if self.bytes < BATCH_BYTES {
+            return Ok(());
+        }
         let gone = || DbError::new(ErrorClass::Other, "the reader of these rows has stopped");
-        self.channel.send(rows).await.map_err(|_| gone())?;
-        // Waiting for room before reading on keeps a third batch, which may be one huge row, out of memory.
+        self.bytes = 0;
+        self.channel.send(std::mem::take(&mut self.rows)).await.map_err(|_| gone())?;
+        // The reader takes an empty batch only when it is done with the last, so two huge rows are never in memory.
+        if bytes > BATCH_BYTES {
+            self.channel.send(Vec::new()).await.map_err(|_| gone())?;
+        }
         self.channel.reserve().await.map(drop).map_err(|_| gone())
     }
 }
 
 /// A future that reads the query, and the batches that it delivers while it is polled.
-///
-/// A closed channel looks like the end of the rows, so the rows count only if the future succeeds.
 pub(super) fn stream<'a>(
     session: &'a mut dyn Session,
     query: &'a Query,
 ) -> (impl Future<Output = DbResult<()>> + 'a, Batches) {
-    let (channel, batches) = mpsc::channel(1);
+    let (mut sink, batches) = RowSink::new();
     let reading = async move {
-        let mut sink = RowSink { batch: Batch::default(), channel };
         session.read(query, &mut sink).await?;
-        let rest = sink.batch.take();
-        if !rest.is_empty() {
-            let _ = sink.channel.send(rest).await;
-        }
+        sink.finish().await;
         Ok(())
     };
     (reading, batches)

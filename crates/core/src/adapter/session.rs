@@ -3,9 +3,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Query, RowSink};
+use super::{Batches, Query, RowSink};
 use crate::model::{
-    Address, Column, DbResult, ForeignKey, Ident, InstalledTrigger, Privilege, Row, Snippet, Table, TableName,
+    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Privilege, Row, Snippet,
+    Table, TableName,
 };
 use crate::sql::{Dialect, Sql};
 
@@ -72,8 +73,19 @@ pub trait Session: Send {
     async fn read(&mut self, query: &Query, sink: &mut RowSink) -> DbResult<()>;
 
     /// Appends rows by the engine's fastest path. Their values already fit the columns.
-    /// After an error, some of the rows may have been written.
+    /// It never puts a number of its own in place of one. After an error, some of the rows may have been written.
     async fn write(&mut self, table: &TableName, columns: &[Column], rows: &[Row]) -> DbResult<()>;
+
+    /// Streams a query's rows as packets that only [`Self::unpack`] of the same family reads: one value of bytes to a row.
+    /// Only an engine that [packs rows](crate::sql::Capabilities::packs_rows) is asked.
+    async fn pack(&mut self, _query: &Sql, _sink: &mut RowSink) -> DbResult<()> {
+        Err(DbError::new(ErrorClass::Other, "this engine cannot pack rows"))
+    }
+
+    /// Appends the rows of all the packets, which are for columns of the same types. Gives their number.
+    async fn unpack(&mut self, _table: &TableName, _columns: &[Column], _packets: &mut Batches) -> DbResult<u64> {
+        Err(DbError::new(ErrorClass::Other, "this engine cannot unpack rows"))
+    }
 
     /// Returns when the transaction is durable.
     async fn commit(&mut self) -> DbResult<()>;

@@ -1,10 +1,12 @@
-//! Writes a stage that has only new rows, cycles and trees included, with no scratch table.
+//! Writes only new rows, cycles and trees included, with no scratch table.
 
-use super::checks::check_parents;
+use super::checks::{check_parents, orphan};
 use super::{Pass, ordinary_pass};
 use crate::adapter::{Connection, Query};
 use crate::model::{Action, Result, TableName};
+use crate::sql;
 use crate::sql::{Sql, Together};
+use crate::stage::Stage;
 
 /// An index or a constraint that is set aside.
 pub(crate) struct Detached {
@@ -23,16 +25,61 @@ pub(crate) async fn detachable(target: &mut Connection, tables: &[TableName]) ->
         .await
 }
 
-/// As [`ordinary_pass`]. With `fast`, indexes and constraints are aside meanwhile, where DDL is part of the transaction.
+/// Where DDL is part of the transaction, sets the tables' indexes and constraints aside. Gives what brings them back.
+async fn detach(target: &mut Connection, tables: &[TableName]) -> Result<Vec<Sql>> {
+    let detached =
+        detachable(target, if target.dialect.capabilities().transactional_ddl { tables } else { &[] }).await?;
+    target.execute_all(Vec::from_iter(detached.iter().rev().map(|it| it.removal.clone()))).await?;
+    Ok(detached.into_iter().map(|it| it.restoration).collect())
+}
+
+async fn restore(target: &mut Connection, restorations: Vec<Sql>) -> Result<()> {
+    target.progress.begin("building indexes", None);
+    target.execute_all(restorations).await
+}
+
+/// Fills empty tables straight from the source, with their indexes and constraints aside.
+/// Gives false, with the work half done, if some row needs a closer look.
+pub(crate) async fn straight_pass([source, target]: [&mut Connection; 2], stage: &mut Stage) -> Result<bool> {
+    let mapping = stage.mapping.clone();
+    let restorations =
+        detach(target, &Vec::from_iter(mapping.tables.iter().map(|map| map.target.name.clone()))).await?;
+    target.execute_some(target.dialect.relax_checks()).await?;
+    let outcome = pour_all([source, target], stage).await;
+    // On some engines the switch is not part of the transaction.
+    let enforced = target.execute_some(target.dialect.enforce_checks()).await;
+    if !outcome? {
+        return Ok(false);
+    }
+    enforced?;
+    restore(target, restorations).await.map(|()| true)
+}
+
+async fn pour_all([source, target]: [&mut Connection; 2], stage: &mut Stage) -> Result<bool> {
+    let mapping = stage.mapping.clone();
+    for map in &mapping.tables {
+        target.progress.begin(format_args!("copying {}", map.source.label), None);
+        if !stage.pour([source, target], map).await? {
+            return Ok(false);
+        }
+    }
+    let is_checked = target.dialect.capabilities().together.is_checked();
+    let unchecked = mapping.foreign_keys.iter().filter(|_| !is_checked);
+    for (key, table) in unchecked.filter_map(|key| Some((key, &mapping.of(&key.child)?.target))) {
+        if orphan(target, table, key, sql!("{table} c", table = table.name)).await?.is_some() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// As [`ordinary_pass`]. With `fast`, indexes and constraints are aside meanwhile.
 pub(crate) async fn bulk_pass(target: &mut Connection, pass: &Pass<'_>, fast: bool) -> Result<bool> {
     if pass.shares.iter().any(|share| share.has(Action::Update) || share.has(Action::Delete)) {
         return ordinary_pass(target, pass).await;
     }
     let tables: Vec<TableName> = pass.shares.iter().map(|share| share.staged.map.target.name.clone()).collect();
-    let is_transactional = target.dialect.capabilities().transactional_ddl;
-    let detached = detachable(target, if fast && is_transactional { &tables } else { &[] }).await?;
-    target.execute_all(Vec::from_iter(detached.iter().rev().map(|it| it.removal.clone()))).await?;
-
+    let restorations = detach(target, if fast { &tables } else { &[] }).await?;
     let place = |name: &TableName| tables.iter().position(|table| table == name);
     let points_ahead = pass
         .stage
@@ -46,8 +93,7 @@ pub(crate) async fn bulk_pass(target: &mut Connection, pass: &Pass<'_>, fast: bo
         Together::Unchecked { .. } if (points_ahead || fast) && has_keys => at_once(target, pass).await?,
         _ => drop(ordinary_pass(target, pass).await?),
     }
-    target.progress.begin("building indexes", None);
-    target.execute_all(Vec::from_iter(detached.into_iter().map(|it| it.restoration))).await.map(|()| true)
+    restore(target, restorations).await.map(|()| true)
 }
 
 async fn at_once(target: &mut Connection, pass: &Pass<'_>) -> Result<()> {

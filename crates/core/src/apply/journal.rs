@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::Pass;
+use super::ordinary::Share;
 use crate::adapter::Connection;
 use crate::mapping::Mapping;
 use crate::model::{Action, Column, Error, ErrorClass, ForeignKey, OnChange, Result, Table, TableName};
@@ -52,6 +53,7 @@ impl Head {
 impl Page<'_> {
     /// Copies the rows `t` of `from`.
     async fn copy(&mut self, target: &mut Connection, run: i64, head: Head, from: Sql) -> Result<u64> {
+        target.progress.begin("journaling", None);
         let statement = sql!(
             "INSERT INTO {journal} ({RUN}, {IMAGE}, {NUMBER}, {named}{columns})\nSELECT {run}, {image}, {number}, {change}{values}\nFROM {from}",
             journal = self.journal,
@@ -116,12 +118,13 @@ impl<'a> Journal<'a> {
     }
 
     /// The pass's tables that have rows with one of the journaled actions but `except`.
-    fn busy<'p>(&self, pass: &Pass<'p>, except: Action) -> Vec<(usize, &'p Staged)> {
+    fn busy<'p>(&self, pass: &'p Pass<'p>, except: Action) -> Vec<(usize, &'p Share<'p>)> {
         let shares = pass.shares.iter().filter(|share| self.actions.iter().any(|it| *it != except && share.has(*it)));
-        shares.filter_map(|share| Some((self.page_of(&share.staged.map.target.name)?, share.staged))).collect()
+        shares.filter_map(|share| Some((self.page_of(&share.staged.map.target.name)?, share))).collect()
     }
 
-    pub(crate) async fn before(&mut self, target: &mut Connection, pass: &Pass<'_>) -> Result<()> {
+    /// On trust it locks the rows too, and gives false if some are not as their history says.
+    pub(crate) async fn before(&mut self, target: &mut Connection, pass: &Pass<'_>) -> Result<bool> {
         let is_doomed = action_in("s", &[Action::Delete]);
         let image = sql!(
             "CASE WHEN {is_doomed} THEN {doomed} ELSE {before} END",
@@ -129,11 +132,21 @@ impl<'a> Journal<'a> {
             doomed = Image::Doomed,
             before = Image::Before
         );
-        for (place, staged) in self.busy(pass, Action::Insert) {
-            let from = staged_rows(staged, staged.is_at("s", "t"), self.actions, Action::Insert);
-            self.pages[place].copy(target, self.run, Head::of_staged(image.clone()), from).await?;
+        for (place, share) in self.busy(pass, Action::Insert) {
+            let staged = share.staged;
+            let mut from = staged_rows(staged, staged.is_at("s", "t"), self.actions, Action::Insert);
+            if let Some(guard) = pass.guard(staged) {
+                let lock = staged.dialect.update_lock();
+                let changing = staged.joined(action_in("s", &[Action::Update, Action::Delete]));
+                target.execute_some(staged.dialect.lock_rows(&changing, false).filter(|_| lock.is_none())).await?;
+                from = sql!("{from} AND ({is_doomed} OR {guard}){lock}", from, is_doomed, guard, lock);
+            }
+            let copied = self.pages[place].copy(target, self.run, Head::of_staged(image.clone()), from).await?;
+            if pass.is_trusting && copied != share.count(Action::Update) + share.count(Action::Delete) {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// After [`Self::before`]: copies the rows outside the run that its deletes will cascade to, however indirectly.
@@ -259,7 +272,7 @@ impl<'a> Journal<'a> {
     /// The rows are read from the target, whose triggers may have had their say. Gives where the run is journaled.
     pub(crate) async fn after(mut self, target: &mut Connection, pass: &Pass<'_>) -> Result<Vec<Journaled>> {
         let (run, after) = (self.run, || sql!("{after}", after = Image::After));
-        for (place, staged) in self.busy(pass, Action::Delete) {
+        for (place, Share { staged, .. }) in self.busy(pass, Action::Delete) {
             let from = staged_rows(staged, staged.has_arrived("s", "t"), self.actions, Action::Delete);
             self.pages[place].copy(target, run, Head::of_staged(after()), from).await?;
         }

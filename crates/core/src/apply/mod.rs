@@ -13,7 +13,7 @@ mod spares;
 mod stepwise;
 mod tangle;
 
-pub(crate) use bulk::{bulk_pass, detachable};
+pub(crate) use bulk::{bulk_pass, detachable, straight_pass};
 pub(crate) use isolate::{FAILURES_PAST_BUDGET, Isolator, Tolerance};
 pub(crate) use journal::Journal;
 pub(crate) use ordinary::{Pass, ordinary_pass};

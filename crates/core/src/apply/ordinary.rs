@@ -14,17 +14,24 @@ pub(crate) struct Pass<'a> {
     /// Parents first.
     pub(super) shares: Vec<Share<'a>>,
     pub(super) condition: Sql,
+    /// Nobody has inspected the rows. Each statement writes only those that are as their history says, and counts them.
+    pub(super) is_trusting: bool,
 }
 
 pub(super) struct Share<'a> {
     pub place: usize,
     pub staged: &'a Staged,
-    actions: [bool; 5],
+    /// By action.
+    counts: [u64; 5],
 }
 
 impl Share<'_> {
     pub(super) fn has(&self, action: Action) -> bool {
-        self.actions[action as usize]
+        self.count(action) > 0
+    }
+
+    pub(super) fn count(&self, action: Action) -> u64 {
+        self.counts[action as usize]
     }
 
     pub(super) fn writes(&self) -> bool {
@@ -35,17 +42,44 @@ impl Share<'_> {
 impl<'a> Pass<'a> {
     /// `turn` is the one that the rows have been given, unless they are all the stage has.
     pub(crate) fn new(stage: &'a Stage, rows: impl Iterator<Item = (RowId, Action)>, turn: Option<i64>) -> Self {
-        let mut shares: Vec<Share> = stage
-            .tables
-            .iter()
-            .enumerate()
-            .map(|(place, staged)| Share { place, staged, actions: [false; 5] })
-            .collect();
+        let mut shares: Vec<Share> =
+            stage.tables.iter().enumerate().map(|(place, staged)| Share { place, staged, counts: [0; 5] }).collect();
         rows.filter(|(_, action)| *action != Action::Skip)
-            .for_each(|(row, action)| shares[stage.owner(row)].actions[action as usize] = true);
-        shares.retain(|share| share.actions.contains(&true));
+            .for_each(|(row, action)| shares[stage.owner(row)].counts[action as usize] += 1);
+        shares.retain(|share| share.counts != [0; 5]);
         parents_first(&mut shares, |share| &share.staged.map.target.name, &stage.mapping.foreign_keys);
-        Self { stage, shares, condition: Sql::all(turn.map(|turn| sql!("s.{TURN} = {turn}", TURN, turn))) }
+        Self {
+            stage,
+            shares,
+            condition: Sql::all(turn.map(|turn| sql!("s.{TURN} = {turn}", TURN, turn))),
+            is_trusting: false,
+        }
+    }
+
+    /// All of a stage that [is plain](Stage::is_plain).
+    pub(crate) fn trusting(stage: &'a Stage) -> Self {
+        Self { is_trusting: true, ..Self::new(stage, (0..).zip(stage.actions.iter().copied()), None) }
+    }
+
+    /// On trust: that an update of the row `t` changes it, and changes nothing that other rows follow.
+    pub(super) fn guard(&self, staged: &Staged) -> Option<Sql> {
+        let (same, shifts) = (staged.is_as_wanted(), self.stage.shifts(staged));
+        self.is_trusting.then(|| sql!("NOT ({same}) AND NOT ({shifts})", same, shifts))
+    }
+
+    /// Gives false if the statement was trusted to write more rows than it did.
+    async fn write(&self, target: &mut Connection, share: &Share<'_>, action: Action) -> Result<bool> {
+        let statement = match action {
+            _ if !share.has(action) => None,
+            Action::Insert => Some(self.insert(share.staged, &[])),
+            Action::Update => self.update(share.staged),
+            _ => Some(self.delete(share.staged)),
+        };
+        let written = match statement {
+            Some(statement) => target.execute(&statement).await?,
+            None => 0,
+        };
+        Ok(!self.is_trusting || written == share.count(action))
     }
 
     pub(super) fn picks(&self, action: Action) -> Sql {
@@ -68,12 +102,14 @@ impl<'a> Pass<'a> {
     }
 
     fn update(&self, staged: &Staged) -> Option<Sql> {
-        let columns = staged.map.compared().map(|column| &column.target).filter(|column| {
-            column.generation != Generation::FixedIdentity && (staged.has_moves || !staged.key.contains(column))
-        });
+        let columns = staged
+            .map
+            .compared()
+            .map(|column| &column.target)
+            .filter(|column| column.generation != Generation::FixedIdentity && staged.may_differ(column));
         let assignments: Vec<_> = columns.map(|column| (column.name.clone(), column.of("s"))).collect();
-        (!assignments.is_empty())
-            .then(|| staged.dialect.update(&staged.joined(self.picks(Action::Update)), &assignments))
+        let rows = staged.joined(Sql::all([self.picks(Action::Update)].into_iter().chain(self.guard(staged))));
+        (!assignments.is_empty()).then(|| staged.dialect.update(&rows, &assignments))
     }
 
     pub(super) fn delete(&self, staged: &Staged) -> Sql {
@@ -82,6 +118,15 @@ impl<'a> Pass<'a> {
 
     pub(super) fn keys_to(&self, staged: &'a Staged) -> impl Iterator<Item = &'a ForeignKey> + use<'a> {
         self.stage.mapping.foreign_keys.iter().filter(|key| key.parent == staged.map.target.name)
+    }
+
+    /// On trust: keeps new rows from coming to refer to those that are to be deleted.
+    pub(crate) async fn lock_doomed(&self, target: &mut Connection) -> Result<()> {
+        for staged in self.shares.iter().filter(|share| share.has(Action::Delete)).map(|share| share.staged) {
+            let lock = staged.dialect.lock_rows(&staged.joined(self.picks(Action::Delete)), true);
+            target.execute_some(lock.filter(|_| self.keys_to(staged).next().is_some())).await?;
+        }
+        Ok(())
     }
 
     /// The first of `keys` by which some row refers to one that is to be deleted.
@@ -108,7 +153,7 @@ impl<'a> Pass<'a> {
     }
 }
 
-/// Gives false, with the work half done, where a delete would cascade: that takes a closer look.
+/// Gives false, with the work half done, where a delete would cascade or trust was misplaced: that takes a closer look.
 pub(crate) async fn ordinary_pass(target: &mut Connection, pass: &Pass<'_>) -> Result<bool> {
     let dialect = target.dialect.clone();
     let defers = pass.stage.mapping.described.iter().any(|table| table.defers_checks);
@@ -118,23 +163,25 @@ pub(crate) async fn ordinary_pass(target: &mut Connection, pass: &Pass<'_>) -> R
     let mut postponed = Vec::new();
     for share in pass.shares.iter().rev().filter(|share| share.has(Action::Delete)) {
         match pass.referrer(target, share.staged, pass.keys_to(share.staged).collect()).await? {
-            Some(_) => postponed.push(share.staged),
-            None => drop(target.execute(&pass.delete(share.staged)).await?),
+            Some(_) => postponed.push(share),
+            None if pass.write(target, share, Action::Delete).await? => {}
+            None => return Ok(false),
         }
     }
     for share in &pass.shares {
         // Updates first: a new row may take over a unique value.
-        target.execute_some(pass.update(share.staged).filter(|_| share.has(Action::Update))).await?;
-        target.execute_some(share.has(Action::Insert).then(|| pass.insert(share.staged, &[]))).await?;
-    }
-    for staged in postponed {
-        let unguarded = pass.keys_to(staged).filter(|key| key.on_delete.alters_children() || defers && !engine_checks);
-        if pass.referrer(target, staged, unguarded.collect()).await?.is_some() {
+        if !(pass.write(target, share, Action::Update).await? && pass.write(target, share, Action::Insert).await?) {
             return Ok(false);
         }
-        target.execute(&pass.delete(staged)).await?;
     }
-
+    for share in postponed {
+        let unguarded =
+            pass.keys_to(share.staged).filter(|key| key.on_delete.alters_children() || defers && !engine_checks);
+        let would_cascade = pass.referrer(target, share.staged, unguarded.collect()).await?.is_some();
+        if would_cascade || !pass.write(target, share, Action::Delete).await? {
+            return Ok(false);
+        }
+    }
     // A deferred violation would surface only at the commit, past every savepoint.
     match (defers, engine_checks) {
         (true, true) => target.execute_some(dialect.enforce_checks()).await?,

@@ -5,7 +5,7 @@ use super::{Log, Op, STAGLOG, insert_entries};
 use crate::mapping::{Source, SourceTable};
 use crate::model::{Column, Ident, Index, LogKind, TableName, digest};
 use crate::sql;
-use crate::sql::{Event, Sql, Timing, Trigger, TriggerRows};
+use crate::sql::{Event, Firing, Sql, Timing, Trigger, TriggerRows};
 use crate::store::Store;
 
 pub(super) struct Designer<'a> {
@@ -72,6 +72,7 @@ impl Designer<'_> {
             timing,
             event,
             condition: None,
+            firing: Firing::Always,
             mark: Sql::trusted(format!("/* stageprop {} */", digest(&statements))),
             statements,
         }
@@ -113,19 +114,40 @@ impl Designer<'_> {
     }
 
     fn on_writes(&self) -> Vec<Trigger> {
-        let rows = self.store.dialect.capabilities().trigger_rows;
+        let (capabilities, table) = (self.store.dialect.capabilities(), &self.table.table);
+        let rows = capabilities.trigger_rows;
+        let updates = if rows.are_tables { self.on_updated_tables(rows) } else { self.on_updated_row(rows) };
+        let usual = [self.on_inserts_and_deletes(rows).into(), updates].concat();
+        // A statement's old rows cannot be paired with its new ones, and a statement on a relative would go unseen.
+        let is_simple = self.log.image_version.is_none() && table.partitions.is_none() && !table.inherits;
+        let Some(tables) = capabilities.statement_rows.filter(|_| is_simple) else { return usual };
+        let replicated = usual.into_iter().map(|trigger| Trigger {
+            name: Ident::own(format!("{}_replica", trigger.name)),
+            firing: Firing::ReplicatedRow,
+            ..trigger
+        });
+        self.on_statements(tables, rows).into_iter().chain(replicated).collect()
+    }
+
+    fn on_inserts_and_deletes(&self, rows: TriggerRows) -> [Trigger; 2] {
         let from = |table: &'static str| rows.are_tables.then(|| sql!("{table}", table));
         let inserted = self.record([self.entry(Op::Insert, rows.new)], from(rows.new));
         let deleted = self.record([self.entry(Op::Delete, rows.old), self.image(rows.old)], from(rows.old));
-        let updates = if rows.are_tables { self.on_updated_tables(rows) } else { self.on_updated_row(rows) };
-        [
-            vec![
-                self.after("insert", Event::Insert, vec![inserted]),
-                self.after("delete", Event::Delete, vec![deleted]),
-            ],
-            updates,
-        ]
-        .concat()
+        [self.after("insert", Event::Insert, vec![inserted]), self.after("delete", Event::Delete, vec![deleted])]
+    }
+
+    /// A changed key gets an update as well as its own entry, which costs less than leaving that out.
+    fn on_statements(&self, tables: TriggerRows, TriggerRows { old, new, .. }: TriggerRows) -> Vec<Trigger> {
+        let updated = self.record([self.entry(Op::Update, tables.new)], Some(sql!("{new}", new = tables.new)));
+        let plain =
+            self.on_inserts_and_deletes(tables).into_iter().chain([self.after("update", Event::Update, vec![updated])]);
+        let moved = self.record([self.entry(Op::KeyUpdate, new), self.old_key(|column| column.of(old))], None);
+        let moved = Trigger {
+            condition: Some(sql!("NOT {same}", same = self.store.dialect.same_row(old, new, &self.table.key))),
+            firing: Firing::Row,
+            ..self.after("move", Event::Update, vec![moved])
+        };
+        plain.map(|trigger| Trigger { firing: Firing::Statement, ..trigger }).chain([moved]).collect()
     }
 
     fn on_updated_row(&self, TriggerRows { old, new, .. }: TriggerRows) -> Vec<Trigger> {

@@ -5,10 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 use super::images;
 use super::{Detail, Fault, Findings, Outcome};
 use crate::adapter::{Connection, Fields, Query};
-use crate::mapping::Written;
-use crate::model::{
-    Action, Column, ConflictAction, ConflictRule, Expect, Generation, Ident, Kind, Operation, Reason, Result, RowId,
-};
+
+use crate::model::{Action, ConflictAction, ConflictRule, Expect, Ident, Kind, Operation, Reason, Result, RowId};
 use crate::select::Problem;
 use crate::sql;
 use crate::sql::Sql;
@@ -42,7 +40,7 @@ struct Inspector<'a> {
 
 /// Runs in the write transaction. The rows that it inspects stay locked.
 pub(crate) async fn inspect(target: &mut Connection, stage: &Stage, policy: Policy) -> Result<Findings> {
-    let mut findings = Findings { actions: stage.actions.clone(), ..Findings::default() };
+    let mut findings = Findings::as_staged(stage);
     let changing = findings.rows().filter(|(_, action)| matches!(action, Action::Update | Action::Delete));
     let mut to_lock = BTreeSet::new();
     to_lock.extend(changing.filter(|_| !policy.is_preview).map(|(row, action)| (stage.owner(row), action)));
@@ -134,22 +132,7 @@ impl Inspector<'_> {
 
     fn sightings(&self) -> Query {
         let (staged, map) = (self.staged, &self.staged.map);
-        let is_referenced = |column: &Column| {
-            self.stage
-                .mapping
-                .foreign_keys
-                .iter()
-                .any(|key| key.parent == map.target.name && key.referenced.contains(&column.name))
-        };
-        let may_differ = |column: &&Column| staged.has_moves || !staged.key.contains(column);
-        let mapped =
-            map.columns.iter().filter(|column| column.written != Written::OnInsert).map(|column| &column.target);
-        let pivots = mapped
-            .filter(may_differ)
-            .filter(|column| is_referenced(column) || column.generation == Generation::FixedIdentity);
-        let shifts = sql!("NOT ({same})", same = staged.dialect.same_row("s", "t", pivots));
-        let compared = map.payload().map(|column| &column.target).chain(&staged.key).filter(may_differ);
-        let (found, same) = (staged.found("t"), staged.dialect.same_row("s", "t", compared));
+        let (found, same, shifts) = (staged.found("t"), staged.is_as_wanted(), self.stage.shifts(staged));
         let query = sql!(
             "SELECT s.{ROW}, s.{EXPECT}, {is_found}, {is_same}, {is_shifted}, s.{PROBLEM}\n\
              FROM {name} s LEFT JOIN {table} t ON {is_at}\n\

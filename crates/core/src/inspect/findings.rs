@@ -61,6 +61,10 @@ impl Fault {
 }
 
 impl Findings {
+    pub(crate) fn as_staged(stage: &Stage) -> Self {
+        Self { actions: stage.actions.clone(), ..Self::default() }
+    }
+
     pub(crate) fn action(&self, row: RowId) -> Action {
         self.actions.get(row as usize).copied().unwrap_or(Action::Skip)
     }

@@ -204,6 +204,9 @@ fn check_text(text: &str, kind: &TextKind) -> Result<(), String> {
     if kind.padded && text.ends_with(' ') {
         return Err("drops trailing spaces".into());
     }
+    if kind.repertoire == Repertoire::Unicode || text.is_ascii() {
+        return Ok(());
+    }
     let is_known = |c: &char| match kind.repertoire {
         Repertoire::Ascii => c.is_ascii(),
         Repertoire::Latin1 => *c <= '\u{ff}',

@@ -10,6 +10,8 @@ pub struct Table {
     pub indexes: Vec<Index>,
     /// The tables that hold its rows, if it is partitioned.
     pub partitions: Option<Vec<TableName>>,
+    /// A statement on another table can write its rows.
+    pub inherits: bool,
     /// Some constraint is checked only at commit.
     pub defers_checks: bool,
     /// Its DDL tells the engine to replace or skip rows that break a constraint.
@@ -26,6 +28,7 @@ impl Table {
             columns: Vec::new(),
             indexes: Vec::new(),
             partitions: None,
+            inherits: false,
             defers_checks: false,
             resolves_conflicts: false,
             checks: Vec::new(),

@@ -61,7 +61,7 @@ impl Job {
             )));
         }
         if is_installed && !report.has_errors() {
-            let pending = self.check_pending(site, captures).await;
+            let pending = self.check_pending(site, captures, mapping).await;
             let warnings = as_finding(pending, &mut report)?.unwrap_or_default();
             report.add(Severity::Warning, warnings);
         }
@@ -146,8 +146,9 @@ impl Job {
     }
 
     /// Stages what is pending in temporary tables, and looks at it as a plan would.
-    async fn check_pending(&mut self, site: Site, captures: Captures) -> Result<Vec<String>> {
-        let ready = Ready { pair: self.pair(&site).await?, site, captures, was_unsettled: false };
+    async fn check_pending(&mut self, site: Site, captures: Captures, mapping: Mapping) -> Result<Vec<String>> {
+        let ready =
+            Ready { pair: self.pair(&site).await?, site, captures, mapping: Arc::new(mapping), was_unsettled: false };
         let (options, record) = (PublishOptions::default(), self.record(RunKind::Publish, None));
         let choice = self.choose(&ready, &options.criteria, None, options.policy()).await?;
         let plan = self.delivery(&ready, choice, record, &options).rehearse(self, PENDING_ROWS_NAMED).await?;

@@ -63,13 +63,12 @@ impl Job {
         )))
     }
 
-    /// Maps the enabled tables, opens the snapshot, and finds the selection in it.
-    pub(super) async fn select(&mut self, ready: &Ready, selection: Selection) -> Result<(Arc<Mapping>, Selector)> {
-        let tables = ready.site.enabled();
-        let mapping = self.sound_mapping(&ready.site.catalog, &tables).await?;
-        let captures = ready.captures_of(&tables);
+    /// Opens the snapshot, and finds the selection in it.
+    pub(super) async fn select(&mut self, ready: &Ready, selection: Selection) -> Result<Selector> {
+        Error::all_of(ready.mapping.problems.clone())?;
+        let captures = ready.captures_of(&ready.site.enabled());
         self.snapshot(&captures).await?;
-        Ok((mapping, Selector::new(&mut self.source, &ready.site.source, &captures, selection).await?))
+        Selector::new(&mut self.source, &ready.site.source, &captures, selection).await
     }
 
     /// Stages the pending changes that meet the criteria, or a `part` of them, with what they depend on.
@@ -83,7 +82,7 @@ impl Job {
         let bar = Bar { undone: true, ..self.embargo(criteria) };
         let selection =
             Selection { pending: Some(criteria.clone()), part, whole_rows: true, bar, ..Selection::default() };
-        let (mapping, mut selector) = self.select(ready, selection).await?;
+        let mut selector = self.select(ready, selection).await?;
         let mut rounds = 0;
         let (selected, stage) = loop {
             let selected = selector.selected(&mut self.source, false).await?;
@@ -91,7 +90,7 @@ impl Job {
                 selector.take(&mut self.source).await?;
                 continue;
             }
-            let mut stage = self.stage(mapping.clone(), &selected, policy, false).await?;
+            let mut stage = self.stage(ready.mapping.clone(), &selected, policy, false).await?;
             let needs = needs([&mut self.source, &mut self.target], &mut stage, &selector).await?;
             self.is_cluttered |= needs.is_some();
             if !selector.meet(&mut self.source, &needs.unwrap_or_default()).await? {

@@ -1,22 +1,18 @@
 //! The one way to write to a target: inspect, apply, record, commit, settle.
 
-use std::sync::Arc;
-
 use super::job::{Job, Landing, Ready};
+use super::outcome::Committed;
 use super::undo::Undoing;
-use super::verdict::Tense;
-use crate::apply::{Isolator, Journal, Pass, Tolerance, advance_sequences, bulk_pass, ordinary_pass};
+use crate::apply::{Isolator, Journal, Pass, Tolerance, advance_sequences, bulk_pass, ordinary_pass, straight_pass};
 use crate::inspect::{Dependencies, Findings, Outcome, Policy, anchor, fingerprint, inspect};
-use crate::mapping::SourceTable;
-use crate::model::{Counts, Error, ErrorClass, Limit, OutsideCascade, Result, RowId, RunReport, Table};
+use crate::model::{Error, ErrorClass, Limit, OutsideCascade, Result, RowId, RunReport, Side, Table};
 use crate::select::Selected;
 use crate::settle::Ledger;
-use crate::sql;
-use crate::sql::Sql;
 use crate::stage::{Stage, Workshop};
-use crate::store::journal::Journaled;
-use crate::store::{Pair, Pairing, Resolution, RunKind, RunRecord};
+use crate::store::{RunKind, RunRecord};
 
+/// Inspecting fewer rows costs less than the chance of writing them twice.
+const ROWS_WORTH_TRUSTING: usize = 1000;
 const ROWS_WORTH_KEEPING: usize = 10_000;
 
 /// A run whose changes are staged. The source's snapshot is still open.
@@ -61,12 +57,32 @@ impl<'a> Delivery<'a> {
 
     pub(super) async fn deliver(mut self, job: &mut Job) -> Result<RunReport> {
         job.is_cluttered |= self.stage.actions.len() > ROWS_WORTH_KEEPING;
-        self.notes.extend(self.ready.captures.strays.iter().map(|stray| stray.note()));
         self.provide_journals(job).await?;
-        let (report, mut pair) = match self.directly(job).await? {
-            Some(committed) => committed,
-            None => self.carefully(job).await?,
+        let committed = if let Some(committed) = self.on_trust(job).await? {
+            committed
+        } else if let Some(committed) = self.directly(job).await? {
+            committed
+        } else {
+            self.carefully(job).await?
         };
+        self.finish(job, committed).await
+    }
+
+    /// For a load whose stage is empty. Gives None, rolled back, if the target does not take every row as it comes.
+    pub(super) async fn deliver_straight(mut self, job: &mut Job) -> Result<Option<RunReport>> {
+        job.target.begin().await?;
+        let outcome = straight_pass([&mut job.source, &mut job.target], &mut self.stage).await;
+        let is_refusal = |error: &Error| matches!(error, Error::Database { side: Side::Target, error } if !error.class.is_transient());
+        if !outcome.or_else(|error| if is_refusal(&error) { Ok(false) } else { Err(error) })? {
+            return job.target.rollback().await.map(|()| None);
+        }
+        let findings = Findings::as_staged(&self.stage);
+        advance_sequences(&mut job.target, &Pass::new(&self.stage, findings.rows(), None)).await?;
+        let committed = self.commit(job, self.ledger(), &findings, &[]).await?;
+        self.finish(job, committed).await.map(Some)
+    }
+
+    async fn finish(&self, job: &mut Job, Committed { report, mut pair }: Committed) -> Result<RunReport> {
         job.landing = Some(Landing { token: pair.target.token.clone(), report: report.clone(), is_certain: true });
         job.target.progress.begin("clearing the log", None);
         job.settle(&self.ready.site, &mut pair).await?;
@@ -92,11 +108,11 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    fn run(&self) -> i64 {
+    pub(super) fn run(&self) -> i64 {
         self.ready.pair.target.last_run + 1
     }
 
-    fn ledger(&self) -> Ledger<'_> {
+    pub(super) fn ledger(&self) -> Ledger<'_> {
         let Ready { site, pair, captures, .. } = self.ready;
         Ledger::new(&site.on_target, captures, &self.selected, &pair.target, self.record.kind == RunKind::Load)
     }
@@ -121,7 +137,7 @@ impl<'a> Delivery<'a> {
 
     /// Opens the write transaction, and finds what is to become of each row.
     async fn begin(&self, job: &mut Job) -> Result<Findings> {
-        job.target.progress.begin("writing", None);
+        job.target.progress.begin("inspecting", None);
         job.target.begin().await?;
         let findings = inspect(&mut job.target, &self.stage, self.policy).await?;
         self.confirm(job).await?;
@@ -129,33 +145,59 @@ impl<'a> Delivery<'a> {
         Ok(findings)
     }
 
+    /// One pass with no inspection, which the statements' counts stand in for. Gives None, rolled back, at a surprise.
+    async fn on_trust(&self, job: &mut Job) -> Result<Option<Committed>> {
+        let is_worth_it = self.record.kind == RunKind::Publish && self.stage.actions.len() >= ROWS_WORTH_TRUSTING;
+        let findings = Findings::as_staged(&self.stage);
+        if !is_worth_it || !self.stage.is_plain() || self.expect.is_some() || job.too_many_deletes(&findings).is_some()
+        {
+            return Ok(None);
+        }
+        let pass = Pass::trusting(&self.stage);
+        job.target.begin().await?;
+        pass.lock_doomed(&mut job.target).await?;
+        self.in_one_pass(job, self.ledger(), &findings, &pass).await
+    }
+
     /// One pass, with no savepoint and no scratch table. Gives None, rolled back, if that is not enough.
-    async fn directly(&self, job: &mut Job) -> Result<Option<(RunReport, Pair)>> {
+    async fn directly(&self, job: &mut Job) -> Result<Option<Committed>> {
         let findings = self.begin(job).await?;
         if self.must_stop(&findings) {
             return self.stop(job, &findings).await;
         }
-        if findings.shifting.is_empty() && findings.with(Outcome::Hold).next().is_none() {
-            let (mut ledger, mut journal) = (self.ledger(), self.journal(job, false));
-            self.record_beforehand(job, &mut ledger, &findings).await?;
-            let (pass, target) = (Pass::new(&self.stage, findings.rows(), None), &mut job.target);
-            journal.before(target, &pass).await?;
-            advance_sequences(target, &pass).await?;
+        if !findings.shifting.is_empty() || findings.with(Outcome::Hold).next().is_some() {
+            return job.target.rollback().await.map(|()| None);
+        }
+        let mut ledger = self.ledger();
+        self.record_beforehand(job, &mut ledger, &findings).await?;
+        self.in_one_pass(job, ledger, &findings, &Pass::new(&self.stage, findings.rows(), None)).await
+    }
+
+    async fn in_one_pass(
+        &self,
+        job: &mut Job,
+        ledger: Ledger<'_>,
+        findings: &Findings,
+        pass: &Pass<'_>,
+    ) -> Result<Option<Committed>> {
+        let (mut journal, target) = (self.journal(job, false), &mut job.target);
+        if journal.before(target, pass).await? {
+            target.progress.begin("writing", None);
+            advance_sequences(target, pass).await?;
             let outcome = match self.record.kind {
-                RunKind::Load => bulk_pass(target, &pass, self.is_fast).await,
-                _ => ordinary_pass(target, &pass).await,
+                RunKind::Load => bulk_pass(target, pass, self.is_fast).await,
+                _ => ordinary_pass(target, pass).await,
             };
             if outcome.or_else(|error| error.into_row_error().map(|_| false))? {
-                let journaled = journal.after(target, &pass).await?;
-                return self.commit(job, ledger, &findings, &journaled).await.map(Some);
+                let journaled = journal.after(target, pass).await?;
+                return self.commit(job, ledger, findings, &journaled).await.map(Some);
             }
         }
-        job.target.rollback().await?;
-        Ok(None)
+        target.rollback().await.map(|()| None)
     }
 
     /// For tangles, cascades, and rows to set aside.
-    async fn carefully(&mut self, job: &mut Job) -> Result<(RunReport, Pair)> {
+    async fn carefully(&mut self, job: &mut Job) -> Result<Committed> {
         tracing::debug!("the run is tangled or has rows to set aside");
         job.is_cluttered = true;
         let workshop = Workshop::open(&mut job.target, &mut self.stage).await?;
@@ -185,6 +227,7 @@ impl<'a> Delivery<'a> {
             journal.before_cascades(target, &pass).await?;
         }
         advance_sequences(target, &pass).await?;
+        target.progress.begin("writing", None);
         let tolerance = Tolerance {
             max_errors: self.max_errors,
             accept_errors: if self.undoing.is_none() { &settings.accept_errors } else { &[] },
@@ -221,94 +264,5 @@ impl<'a> Delivery<'a> {
             ledger.record([&mut job.source, &mut job.target], &self.stage, holds, rows, false).await?;
         }
         Ok(numbered)
-    }
-
-    async fn commit(
-        &self,
-        job: &mut Job,
-        mut ledger: Ledger<'_>,
-        findings: &Findings,
-        journaled: &[Journaled],
-    ) -> Result<(RunReport, Pair)> {
-        let (site, mut pair, store) = (&self.ready.site, self.ready.pair.clone(), &self.ready.site.on_target);
-        let (run, token) = (self.run(), uuid::Uuid::new_v4().simple().to_string());
-        let released = ledger.release(&mut job.source, &mut job.target).await?;
-        let rows = findings.with(Outcome::Hold).chain(findings.with(Outcome::Accept)).collect();
-        ledger.record([&mut job.source, &mut job.target], &self.stage, findings, rows, false).await?;
-        ledger.cover(&mut job.source, &mut job.target).await?;
-        if pair.target.last_exception > 0 {
-            let overtaken = ledger.overtaken(&mut job.source, &mut job.target).await?;
-            let resolution =
-                if self.record.kind == RunKind::Discard { Resolution::Discarded } else { Resolution::Retried };
-            store.resolve(&mut job.target, run, self.superseded(released, overtaken), resolution).await?;
-        }
-        job.source.rollback().await?;
-
-        let mut report = RunReport { run: Some(run), exceptions: ledger.shown, ..self.report(findings) };
-        if let Some(undoing) = &self.undoing {
-            undoing.finish(&mut job.target, store, &mut report).await?;
-        }
-        store.record_run(&mut job.target, &self.record, true, &report, journaled).await?;
-        let after = Pairing {
-            run,
-            settled: false,
-            token: token.clone(),
-            last_run: run,
-            last_exception: ledger.last_exception,
-            ..pair.target.clone()
-        };
-        store.advance(&mut job.target, &mut pair.target, after).await?;
-        store.confirm_lock(&mut job.target).await?;
-
-        // From here on, a source without this token is a backup that lacks some of the covered entries.
-        let offered = Pairing { token: token.clone(), ..pair.source.clone() };
-        site.on_source.advance(&mut job.source, &mut pair.source, offered).await?;
-        job.landing = Some(Landing { token, report: report.clone(), is_certain: false });
-        job.target.commit().await?;
-        Ok((report, pair))
-    }
-
-    /// The exceptions whose changes this run has taken up: released holds, and what stopped earlier runs.
-    fn superseded(&self, released: impl IntoIterator<Item = i64>, overtaken: Vec<i64>) -> Sql {
-        let store = &self.ready.site.on_target;
-        let whole =
-            self.selected.iter().filter(|selected| selected.all_pending).map(|selected| &selected.capture.table);
-        let is_copy = matches!(self.record.kind, RunKind::Load | RunKind::Repair);
-        let copied = self.stage.tables.iter().filter(|_| is_copy).map(|staged| &staged.map.source);
-        let labels = |tables: Vec<&Arc<SourceTable>>| {
-            let labels: Vec<_> = tables.iter().map(|table| vec![table.label.as_str().into()]).collect();
-            store.dialect.among([sql!("subname")], &labels)
-        };
-        Sql::any([
-            store.one_of("hold_id", released),
-            store.one_of("exception_id", self.asked.iter().copied().chain(overtaken)),
-            sql!("(hold_id IS NULL AND {whole})", whole = labels(whole.collect())),
-            sql!("(hold_id IS NULL AND src_commit_lsn IS NULL AND {copied})", copied = labels(copied.collect())),
-        ])
-    }
-
-    /// Rolls back, and records the exceptions in a transaction of their own.
-    async fn stop<T>(&self, job: &mut Job, findings: &Findings) -> Result<T> {
-        let (before, store) = (&self.ready.pair.target, &self.ready.site.on_target);
-        job.target.rollback().await?;
-        if let Some(undoing) = &self.undoing {
-            return Err(undoing.refusal(&mut job.target, &self.stage, findings).await?);
-        }
-        job.target.begin().await?;
-        let mut ledger = self.ledger();
-        let rows = findings.with(Outcome::Stop).chain(findings.with(Outcome::Hold)).collect();
-        ledger.record([&mut job.source, &mut job.target], &self.stage, findings, rows, true).await?;
-        let whole = self.report(findings);
-        let counts = Counts { conflicts: whole.counts.conflicts, ..Counts::default() };
-        let run = ledger.has_news.then_some(self.run());
-        let report =
-            RunReport { run, entries: whole.entries, counts, exceptions: ledger.shown, ..RunReport::default() };
-        if let Some(last_run) = run {
-            store.record_run(&mut job.target, &self.record, false, &report, &[]).await?;
-            let after = Pairing { last_run, last_exception: ledger.last_exception, ..before.clone() };
-            store.advance(&mut job.target, &mut before.clone(), after).await?;
-            job.target.commit().await?;
-        }
-        Err(Error::Stopped { message: self.why_stopped(findings, Tense::Past), report: Box::new(report) })
     }
 }

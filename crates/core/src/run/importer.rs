@@ -131,7 +131,7 @@ impl<'a> Importer<'a> {
                     .await?
                     .into_iter()
                     .map(|row| (row, Fault::error(Reason::BadValue, Detail::Staged)));
-                Findings { actions: self.stage.actions.clone(), faults: faults.collect(), ..Findings::default() }
+                Findings { faults: faults.collect(), ..Findings::as_staged(&self.stage) }
             }
             _ => inspect(target, &self.stage, Policy { is_preview: self.options.dry_run, ..Policy::default() }).await?,
         };

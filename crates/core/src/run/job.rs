@@ -57,6 +57,8 @@ pub(super) struct Ready {
     pub site: Site,
     pub pair: Pair,
     pub captures: Captures,
+    /// Of the enabled tables. It may have problems.
+    pub mapping: Arc<Mapping>,
     /// The last run had died between its commit and its end.
     pub was_unsettled: bool,
 }
@@ -147,9 +149,13 @@ impl Job {
         }
         let was_unsettled = !pair.target.settled;
         self.settle(&site, &mut pair).await?;
-        let captures = Captures::read(&mut self.source, &site.on_source, &site.source).await?;
+        let (server, enabled) = (self.source.server().clone(), site.enabled());
+        let (captures, mapping) = tokio::try_join!(
+            Captures::read(&mut self.source, &site.on_source, &site.source),
+            Mapping::read(&mut self.target, &site.catalog, &server, &enabled, &self.ends.settings),
+        )?;
         Error::all_of([site.source.problems.clone(), captures.problems()].concat())?;
-        Ok(Ready { site, pair, captures, was_unsettled })
+        Ok(Ready { site, pair, captures, mapping: Arc::new(mapping), was_unsettled })
     }
 
     /// After [`Self::prepare`]: the report of an earlier attempt whose commit did land.

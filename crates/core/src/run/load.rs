@@ -25,8 +25,14 @@ pub struct LoadOptions {
     pub max_errors: Option<Limit>,
     /// How many ranges of a table's keys are copied at once. The default is one.
     pub streams: Option<NonZeroUsize>,
-    /// Set the indexes and constraints of empty tables aside meanwhile.
+    /// Set the indexes and constraints of empty tables aside meanwhile. In one stream it stages nothing, and so cannot resume.
     pub fast: bool,
+}
+
+impl LoadOptions {
+    pub(super) fn streams(&self) -> usize {
+        self.streams.map_or(1, NonZeroUsize::get)
+    }
 }
 
 impl Pipeline {
@@ -34,7 +40,7 @@ impl Pipeline {
     ///
     /// After a crash, the same load goes on from the ranges of keys that it had staged.
     pub async fn load(&mut self, options: &LoadOptions) -> Result<LoadReport> {
-        if options.streams.is_some_and(|streams| streams.get() > MOST_STREAMS) {
+        if options.streams() > MOST_STREAMS {
             return Err(Error::Settings(format!("a load takes at most {MOST_STREAMS} streams. Lower `--streams`.")));
         }
         match options.dry_run {
@@ -63,6 +69,12 @@ impl Job {
             Err(refusal @ Error::Refused(_)) => return self.finish_last_load(&ready, &mapping).await?.ok_or(refusal),
             cargo => cargo?,
         };
+        if options.fast
+            && options.streams() == 1
+            && let Some(run) = self.transport_straight(&ready, mapping.clone(), &cargo, record.clone()).await?
+        {
+            return Ok(report(blueprint, run));
+        }
         let outcome = self.transport(&ready, mapping, &cargo, record, options).await;
         // After a failure of a database, what is staged stays for the next attempt.
         if matches!(outcome, Ok(_) | Err(Error::Stopped { .. } | Error::Refused(_))) {

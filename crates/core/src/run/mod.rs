@@ -14,6 +14,7 @@ mod install;
 mod job;
 mod load;
 mod log;
+mod outcome;
 mod pipeline;
 mod plan;
 mod publish;

@@ -119,6 +119,7 @@ impl Pipeline {
         operation: &impl for<'a> Fn(&'a mut Job, &'a A) -> BoxFuture<'a, Result<T>>,
         landing: &mut Option<Landing>,
     ) -> Result<T> {
+        self.ends.progress.begin("preparing", None);
         let mut job = match self.job.take() {
             Some(job) => job,
             None => self.connect().await?,
@@ -134,6 +135,7 @@ impl Pipeline {
             // After a restart the server may give these sessions' numbers to others.
             self.ends.take_interrupts();
         }
+        self.ends.progress.end();
         outcome
     }
 

@@ -1,6 +1,5 @@
 //! Stages the tables of a load so that they equal one snapshot, and delivers them.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::LoadOptions;
@@ -8,6 +7,7 @@ use super::deliver::Delivery;
 use super::job::{Job, Ready};
 use super::streams::Cargo;
 use crate::apply::detachable;
+use crate::capture::Capture;
 use crate::mapping::Mapping;
 use crate::model::{Criteria, Result, RunReport};
 use crate::select::{Holds, Reader, Selected, Selection, Selector, logged_keys};
@@ -27,9 +27,7 @@ impl Job {
         options: &LoadOptions,
     ) -> Result<(RunReport, u64)> {
         let mut stage = Stage::new(mapping.clone());
-        let mut resumed =
-            self.copy_in_ranges(ready, &mut stage, cargo, options.streams.map_or(1, NonZeroUsize::get)).await?;
-
+        let mut resumed = self.copy_in_ranges(ready, &mut stage, cargo, options.streams()).await?;
         let captures = ready.captures_of(&Vec::from_iter(cargo.iter().map(|it| it.map.source.clone())));
         self.snapshot(&captures).await?;
         if !self.bring_up_to_date(ready, &mut stage, cargo).await? {
@@ -37,9 +35,7 @@ impl Job {
             self.sweep(&ready.site.on_target).await?;
             (stage, resumed) = (Stage::new(mapping), 0);
         }
-        let (pending, bar) = (Some(Criteria::default()), self.embargo(&Criteria::default()));
-        let everything = Selection { pending, holds: Holds::All, bar, ..Selection::default() };
-        let selector = Selector::new(&mut self.source, &ready.site.source, &captures, everything).await?;
+        let selector = self.select_everything(ready, &captures).await?;
         let selected = selector.selected(&mut self.source, true).await?;
         for cargo in cargo {
             self.complete(&mut stage, cargo, &selected).await?;
@@ -62,6 +58,42 @@ impl Job {
             ..Delivery::new(self, ready, stage, record)
         };
         Ok((delivery.deliver(self).await?, resumed))
+    }
+
+    async fn select_everything(&mut self, ready: &Ready, captures: &[Arc<Capture>]) -> Result<Selector> {
+        let (pending, bar) = (Some(Criteria::default()), self.embargo(&Criteria::default()));
+        let everything = Selection { pending, holds: Holds::All, bar, ..Selection::default() };
+        Selector::new(&mut self.source, &ready.site.source, captures, everything).await
+    }
+
+    /// A fast load in one stream needs no stage, unless a row is bad or embargoed, or a dead load has begun one.
+    pub(super) async fn transport_straight(
+        &mut self,
+        ready: &Ready,
+        mapping: Arc<Mapping>,
+        cargo: &[Cargo],
+        record: RunRecord,
+    ) -> Result<Option<RunReport>> {
+        let takes_any_row = |Cargo { map, onto_empty }: &Cargo| *onto_empty && !map.target.resolves_conflicts;
+        let parts = ready.site.on_target.scaffold(&mut self.target).await?;
+        if !cargo.iter().all(takes_any_row) || parts.iter().any(|part| matches!(part, Part::Stage(_))) {
+            return Ok(None);
+        }
+        let captures = ready.captures_of(&Vec::from_iter(cargo.iter().map(|it| it.map.source.clone())));
+        self.snapshot(&captures).await?;
+        let selected = self.select_everything(ready, &captures).await?.selected(&mut self.source, true).await?;
+        let mut report = None;
+        if selected.iter().all(|selected| selected.spoilt.is_none()) {
+            self.set_indexes_aside(ready, cargo).await?;
+            let has_scaffold = !ready.site.on_target.scaffold(&mut self.target).await?.is_empty();
+            let delivery =
+                Delivery { selected, is_undoable: false, ..Delivery::new(self, ready, Stage::new(mapping), record) };
+            report = delivery.deliver_straight(self).await?;
+            if report.is_some() && has_scaffold {
+                self.sweep(&ready.site.on_target).await?;
+            }
+        }
+        self.source.rollback().await.map(|()| report)
     }
 
     /// Reads the rows that have an entry again, which makes the ranges equal to the open snapshot.

@@ -83,7 +83,12 @@ impl Delivery<'_> {
         let mut report = RunReport {
             entries: self.selected.iter().map(|selected| selected.entries).sum(),
             errors: findings.errors(&self.stage),
-            notes: self.notes.clone(),
+            notes: self
+                .notes
+                .iter()
+                .cloned()
+                .chain(self.ready.captures.strays.iter().map(|stray| stray.note()))
+                .collect(),
             leaves_more: self.leaves_more,
             ..RunReport::default()
         };

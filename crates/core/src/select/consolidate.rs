@@ -33,14 +33,16 @@ impl Selected {
         let counts = (0..5).map(|place| sql!("{GROUPS}.{count}", GROUPS, count = nth("stageprop_n", place)));
         let key = logged.iter().zip(&table.key).map(|(logged, column)| dialect.readable(logged.clone(), &column.ty));
         let selected = key.chain(counts).chain([Sql::flag(exists), Sql::flag(live)]);
+        // In key order, both sides read and write each page once.
         let query = sql!(
-            "SELECT {selected}\nFROM ({groups}) {GROUPS}\nLEFT JOIN {table} ON {on}",
+            "SELECT {selected}\nFROM ({groups}) {GROUPS}\nLEFT JOIN {table} ON {on}{order}",
+            order = (!dialect.capabilities().sorts_groups).then(|| sql!(" ORDER BY {key}", key = Sql::list(&logged))),
             selected =
                 Sql::list(selected.chain(columns.iter().map(|column| dialect.readable(own(column), &column.ty)))),
             groups = self.groups(dialect, only_moved),
             GROUPS,
             table = table.table.name,
-            on = dialect.key_match(table.key.iter().map(own).zip(logged), &table.key),
+            on = dialect.key_match(table.key.iter().map(own).zip(logged.clone()), &table.key),
         );
         let mut query = Query::new(query, []).then(&table.key);
         query.kinds.extend([const { Kind::BIGINT }; history::COLUMNS]);

@@ -44,6 +44,11 @@ fn passing<'a>(mut query: Query, source: &Connection, columns: impl Iterator<Ite
     query
 }
 
+/// Every published row, read only to be passed on.
+pub(crate) fn passing_scan(source: &Connection, map: &TableMap) -> Query {
+    passing(Query::new(scan(source, map, &Vec::from_iter(&map.columns), None), []), source, map.columns.iter())
+}
+
 impl Reader {
     /// Every row of the table, or those that meet the condition. `onto_empty`: the target has none of them.
     pub(crate) fn table(source: &Connection, map: &TableMap, onto_empty: bool, condition: Option<Sql>) -> Self {

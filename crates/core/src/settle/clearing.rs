@@ -122,7 +122,9 @@ impl Clearing<'_> {
                 EntryUnit::Transaction => vec![spans],
             };
             for spans in portions {
-                self.execute(&dialect.delete_entries(&log, entry_unit(dialect.as_ref()), &spans, from)).await?;
+                for statement in dialect.delete_entries(&log, entry_unit(dialect.as_ref()), &spans, from) {
+                    self.execute(&statement).await?;
+                }
             }
         }
         Ok(())

@@ -15,7 +15,13 @@ pub struct Capabilities {
     pub shared_temporaries: bool,
     pub entry_unit: EntryUnit,
     pub trigger_rows: TriggerRows,
+    /// The same for statement triggers, where the engine has those too. They log many rows at less cost.
+    pub statement_rows: Option<TriggerRows>,
     pub together: Together,
+    /// A join from grouped rows keeps their order, and an ORDER BY would sort it again.
+    pub sorts_groups: bool,
+    /// Rows of its own types can pass from one session to another in its own form, undecoded.
+    pub packs_rows: bool,
     /// Rows that a foreign key's action changes fire no triggers.
     pub silent_cascades: bool,
     /// Rows that make way for a REPLACE may fire no triggers.

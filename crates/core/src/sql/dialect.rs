@@ -313,6 +313,11 @@ pub trait Dialect: Send + Sync {
     /// None if the transaction already keeps other writers out.
     fn lock_rows(&self, rows: &Joined, doomed: bool) -> Option<Sql>;
 
+    /// Ends the query of an INSERT, to lock the rows `t` that it reads as an UPDATE would.
+    fn update_lock(&self) -> Option<Sql> {
+        None
+    }
+
     /// An INSERT that writes the given values to identity columns too, and fails on any duplicate.
     fn insert(&self, table: &Table, columns: &[Column], query: &Sql) -> Sql {
         sql!("INSERT INTO {table} ({columns}) {query}", table = table.name, columns = Sql::list(columns), query)
@@ -332,18 +337,11 @@ pub trait Dialect: Send + Sync {
     fn delete(&self, rows: &Joined) -> Sql;
 
     /// Deletes the log entries that lie in `units` and have at least `status`, without waiting for any other entry.
-    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Sql {
+    fn delete_entries(&self, log: &TableName, unit: &'static str, units: &[Span], status: i64) -> Vec<Sql> {
         let (first, last) = (units.first().map(|span| span.first), units.last().map(|span| span.last));
         let within = self.within(&sql!("{unit}", unit), units);
-        sql!(
-            "DELETE FROM {log} WHERE {unit} BETWEEN {first} AND {last} AND {within} AND status >= {status}",
-            log,
-            unit,
-            first,
-            last,
-            within,
-            status
-        )
+        let rows = sql!("{log} WHERE {unit} BETWEEN {first} AND {last} AND {within}", log, unit, first, last, within);
+        vec![sql!("DELETE FROM {rows} AND status >= {status}", rows, status)]
     }
 
     /// See [`Together`](super::Together). The statements touch no row twice.

@@ -72,15 +72,20 @@ impl Sql {
         Self::list(assignments.iter().map(|(column, value)| sql!("{prefix}{column} = {value}", prefix, column, value)))
     }
 
-    /// INSERTs with a `?` for each value, each with its share of the rows: at most `max_bytes`, or one row.
+    /// An INSERT of so many rows, with a `?` for each value.
+    pub fn bound_insert(table: &TableName, columns: &[Column], rows: usize) -> Self {
+        let tuple = sql!("({marks})", marks = Self::join(columns.iter().map(|_| "?"), ","));
+        let tuples = Self::join(std::iter::repeat_n(&tuple, rows), ",");
+        sql!("INSERT INTO {table} ({columns}) VALUES {tuples}", table, columns = Self::list(columns), tuples)
+    }
+
+    /// Such INSERTs, each with its share of the rows: at most `max_bytes`, or one row.
     pub fn bound_inserts<'a>(
         table: &TableName,
         columns: &[Column],
         mut rows: &'a [Row],
         max_bytes: usize,
     ) -> Vec<(Self, &'a [Row])> {
-        let head = sql!("INSERT INTO {table} ({columns}) VALUES ", table, columns = Self::list(columns));
-        let tuple = sql!("({marks})", marks = Self::join(columns.iter().map(|_| "?"), ","));
         let mut statements = Vec::new();
         while !rows.is_empty() {
             let mut bytes = 0;
@@ -90,8 +95,7 @@ impl Sql {
             });
             // A power of two, so that a few prepared statements serve every batch.
             let (share, rest) = rows.split_at(1 << fitting.count().max(1).ilog2());
-            statements
-                .push((sql!("{head}{tuples}", head, tuples = Self::join(share.iter().map(|_| &tuple), ",")), share));
+            statements.push((Self::bound_insert(table, columns, share.len()), share));
             rows = rest;
         }
         statements

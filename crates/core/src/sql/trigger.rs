@@ -11,6 +11,7 @@ pub struct Trigger {
     pub timing: Timing,
     pub event: Event,
     pub condition: Option<Sql>,
+    pub firing: Firing,
     /// They name the changed rows as [`TriggerRows`](super::TriggerRows) says.
     pub statements: Vec<Sql>,
     /// A comment that must appear in the stored body, to tell which definition is installed.
@@ -30,6 +31,19 @@ pub enum Event {
     Delete,
     /// Fires once for the statement.
     Truncate,
+}
+
+/// Only an engine with [`statement_rows`](super::Capabilities::statement_rows) is asked for any but the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Firing {
+    /// As the engine's triggers do, whoever writes.
+    Always,
+    /// Once for each statement of an ordinary session.
+    Statement,
+    /// For each row that an ordinary session writes.
+    Row,
+    /// For each row that replication writes, which fires no statement triggers.
+    ReplicatedRow,
 }
 
 impl Trigger {

@@ -21,10 +21,10 @@ pub(crate) struct Header {
 impl Header {
     pub(super) const WIDTH: usize = 7;
 
-    pub(crate) fn into_values(self, problem: Option<&Problem>, text: &Column) -> Row {
-        let numbers = [self.row.into(), self.turn, self.action as i64, self.expect as i64, self.operation as i64]
-            .map(Value::from);
-        numbers.into_iter().chain([storable(self.key.as_str().into(), text), stored_problem(problem, text)]).collect()
+    pub(crate) fn into_values(self, problem: Option<&Problem>, text: &Column) -> [Value; Self::WIDTH] {
+        let numbers = [self.row.into(), self.turn, self.action as i64, self.expect as i64, self.operation as i64];
+        let [row, turn, action, expect, operation] = numbers.map(Value::from);
+        [row, turn, action, expect, operation, storable(self.key.as_str().into(), text), stored_problem(problem, text)]
     }
 }
 
@@ -44,10 +44,16 @@ pub(super) struct Converted {
 }
 
 impl Converted {
+    pub(super) fn is_sure(&self) -> bool {
+        self.problem.is_none() && self.expect != Expect::Anything && self.action != Action::Skip
+    }
+
     pub(super) fn into_row(self, row: RowId, turn: i64, text: &Column) -> Row {
         let Self { key, action, expect, operation, at, data, problem } = self;
-        let mut values = Header { row, turn, action, expect, operation, key }.into_values(problem.as_ref(), text);
-        values.extend(at.into_iter().chain(data));
+        let mut values = Row::with_capacity(Header::WIDTH + at.len() + data.len());
+        values.extend(Header { row, turn, action, expect, operation, key }.into_values(problem.as_ref(), text));
+        values.extend(at);
+        values.extend(data);
         values
     }
 }
@@ -80,7 +86,7 @@ impl Staged {
     }
 
     /// A value that does not fit is staged as NULL: the rest of the row still tells what depends on it.
-    fn convert_values(&self, row: Row, max_bytes: u64) -> (Row, Option<Problem>) {
+    pub(super) fn convert_values(&self, row: Row, max_bytes: u64) -> (Row, Option<Problem>) {
         let bytes = row.iter().map(|value| value.payload() as u64).sum::<u64>();
         let mut complaints = Vec::new();
         let mut rejected = Vec::new();

@@ -6,6 +6,7 @@ mod lasting;
 mod pump;
 mod reverse;
 mod sift;
+mod straight;
 mod table;
 mod temporary;
 mod workshop;
@@ -19,8 +20,10 @@ pub(crate) use table::{ACTION, EXPECT, OPERATION, PROBLEM, ROW, SOURCE_KEY, Stag
 pub(crate) use temporary::{drop_shared_temporaries, drop_temporaries};
 pub(crate) use workshop::{FINAL, Link, RETAKEN, WorkTable, Workshop};
 
-use crate::mapping::Mapping;
-use crate::model::{Action, Error, Result, RowId, TableName};
+use crate::mapping::{Mapping, Written};
+use crate::model::{Action, Column, Error, Generation, Result, RowId, TableName};
+use crate::sql;
+use crate::sql::Sql;
 
 /// A run's changes, staged on the target.
 pub(crate) struct Stage {
@@ -30,6 +33,8 @@ pub(crate) struct Stage {
     pub actions: Vec<Action>,
     /// The rows that were already held before this run, in order.
     retried: Vec<RowId>,
+    /// The rows that have no problem, and whose history says whether the target has them.
+    sure_rows: usize,
     /// The first row of each stretch of rows, and the table that the stretch belongs to.
     owners: Vec<(RowId, usize)>,
 }
@@ -40,7 +45,7 @@ fn too_many_rows() -> Error {
 
 impl Stage {
     pub(crate) fn new(mapping: Arc<Mapping>) -> Self {
-        Self { mapping, tables: Vec::new(), actions: Vec::new(), retried: Vec::new(), owners: Vec::new() }
+        Self { mapping, tables: Vec::new(), actions: Vec::new(), retried: Vec::new(), sure_rows: 0, owners: Vec::new() }
     }
 
     /// Numbers a new row of a table.
@@ -65,6 +70,25 @@ impl Stage {
 
     pub(crate) fn of(&self, name: &TableName) -> Option<&Staged> {
         self.tables.get(self.place_of(name)?)
+    }
+
+    /// Whether a target that is as the source's history says needs nothing but plain writes.
+    pub(crate) fn is_plain(&self) -> bool {
+        let is_plain = |it: &Staged| !it.has_moves && it.images.is_none() && it.map.target.is_unique_on(&it.key);
+        self.sure_rows == self.actions.len() && self.tables.iter().all(is_plain)
+    }
+
+    /// Whether the staged row `s` changes a referenced or an identity column of the row `t`.
+    pub(crate) fn shifts(&self, staged: &Staged) -> Sql {
+        let map = &staged.map;
+        let is_pivot = |column: &&Column| {
+            let mut keys = self.mapping.foreign_keys.iter().filter(|key| key.parent == map.target.name);
+            column.generation == Generation::FixedIdentity || keys.any(|key| key.referenced.contains(&column.name))
+        };
+        let mapped =
+            map.columns.iter().filter(|column| column.written != Written::OnInsert).map(|column| &column.target);
+        let pivots = mapped.filter(|column| staged.may_differ(column)).filter(is_pivot);
+        sql!("NOT ({same})", same = staged.dialect.same_row("s", "t", pivots))
     }
 
     pub(crate) fn was_held(&self, row: RowId) -> bool {

@@ -66,6 +66,7 @@ impl Stage {
             let (retried, displaces) = (change.retried, matches!(change.place, Place::Former { displaces: true, .. }));
             let converted = self.tables[table].convert(change, max_bytes);
             let row = self.admit(table, converted.action)?;
+            self.sure_rows += usize::from(converted.is_sure());
             self.retried.extend(retried.then_some(row));
             let staged = &mut self.tables[table];
             staged.displacing.extend(displaces.then_some(row));

@@ -120,6 +120,16 @@ impl Staged {
         self.dialect.key_match(self.key.iter().map(|key| (key.of(row), key.of(staged))), &self.key)
     }
 
+    pub(crate) fn may_differ(&self, column: &Column) -> bool {
+        self.has_moves || !self.key.contains(column)
+    }
+
+    /// Whether the row `t` is already as the staged row `s` wants it.
+    pub(crate) fn is_as_wanted(&self) -> Sql {
+        let compared = self.map.payload().map(|column| &column.target).chain(&self.key);
+        self.dialect.same_row("s", "t", compared.filter(|column| self.may_differ(column)))
+    }
+
     /// Whether an outer join found `row`.
     pub(crate) fn found(&self, row: &'static str) -> Sql {
         Sql::all(self.key.first().map(|key| sql!("{key} IS NOT NULL", key = key.of(row))))

@@ -73,7 +73,9 @@ impl Workshop {
         }
         for staged in &stage.tables {
             temporary::index(target, &staged.name, &staged.at).await?;
-            temporary::index(target, &staged.name, &[target.dialect.own_column(TURN, &Kind::INTEGER)]).await?;
+            // With the turn alone, a planner that has no statistics would search a whole turn for each key.
+            let by_turn = [&[target.dialect.own_column(TURN, &Kind::INTEGER)], &staged.at[..]].concat();
+            temporary::index(target, &staged.name, &by_turn).await?;
         }
         let mut links = Vec::new();
         for key in keys {

@@ -1,0 +1,93 @@
+//! A large backlog is written on trust, and ends as a small one would.
+
+use stageprop_core::model::{ConflictAction, Side};
+
+use crate::fixtures::Can;
+use crate::harness::{Scenario, Trial, assert_says, scenario};
+
+pub(super) fn all() -> Vec<Scenario> {
+    vec![
+        scenario!(it_needs_no_inspection_and_can_be_undone),
+        scenario!(surprises_are_found_with_a_journal),
+        scenario!(surprises_are_found_without_one),
+        scenario!(what_refers_to_its_rows_is_safe),
+        scenario!(an_open_transaction_is_not_waited_for).source_can(Can::WriteConcurrently),
+    ]
+}
+
+/// The keys below 100 are the scenario's own.
+fn shop(t: &mut Trial) {
+    t.both("create table item (id int primary key, code int not null unique, n int)");
+    t.source.insert("item", (1..=9).chain(100..1100).map(|id| format!("{id}, {id}, 0")));
+    t.start();
+}
+
+fn edit_many(t: &mut Trial) {
+    t.source.run("update item set n = n + 1 where id >= 100");
+}
+
+fn it_needs_no_inspection_and_can_be_undone(t: &mut Trial) {
+    shop(t);
+    let (before, calls) = (t.target.contents("item"), t.record_calls());
+    edit_many(t);
+    t.source.run("delete from item where id = 1;\n insert into item values (10, 1, 0)");
+    assert_eq!(t.publish(), "inserted 1, updated 1000, deleted 1");
+    assert!(!calls.lock().unwrap().iter().any(|call| call.is(Side::Target, "SELECT s.stageprop_row")));
+    t.expect_equal("item");
+    t.undo();
+    assert_eq!(t.target.contents("item"), before);
+}
+
+fn surprises_are_found_with_a_journal(t: &mut Trial) {
+    shop(t);
+    let surprises = [
+        (
+            "update item set n = 5 where id = 1",
+            "delete from item where id = 1",
+            "inserted 1, updated 1000, conflicts 1",
+        ),
+        ("insert into item values (10, 10, 5)", "insert into item values (10, 10, 6)", "updated 1001, conflicts 1"),
+        ("update item set n = 5 where id = 2", "update item set n = 5 where id = 2", "updated 1000"),
+        ("delete from item where id = 3", "delete from item where id = 3", "updated 1000"),
+    ];
+    for (on_source, on_target, counts) in surprises {
+        edit_many(t);
+        t.source.run(on_source);
+        t.target.run(on_target);
+        assert_eq!(t.publish_on_conflict(ConflictAction::Force), counts, "{on_target}");
+    }
+    t.expect_equal("item");
+}
+
+fn surprises_are_found_without_one(t: &mut Trial) {
+    t.configure("undo_days = 0");
+    surprises_are_found_with_a_journal(t);
+}
+
+fn what_refers_to_its_rows_is_safe(t: &mut Trial) {
+    shop(t);
+    t.target.run(
+        "create table note (id int primary key, code int, foreign key (code) references item (code) on delete cascade);
+         insert into note values (1, 1), (2, 2)",
+    );
+    edit_many(t);
+    t.source.run("update item set code = 11 where id = 1");
+    assert_eq!(t.publish(), "updated 1001");
+    edit_many(t);
+    t.source.run("delete from item where id = 2");
+    assert_says(t.refused_publish(), &["would reach 1 rows of"]);
+    t.target.expect("select id, code from note", "1,11 | 2,2");
+}
+
+fn an_open_transaction_is_not_waited_for(t: &mut Trial) {
+    shop(t);
+    t.configure("lock_timeout = '1s'");
+    edit_many(t);
+    let mut author = t.source.another_session();
+    author.begin();
+    author.run("insert into item values (10, 10, 0)");
+    assert_eq!(t.publish(), "updated 1000");
+    author.commit();
+    assert_eq!(t.publish(), "inserted 1");
+    t.expect_equal("item");
+}
