@@ -24,7 +24,7 @@ services:
 
   mariadb:
     image: mariadb:11.4
-    command: [--default-time-zone=-09:30, --innodb-flush-log-at-trx-commit=0, --max-allowed-packet=64M]
+    command: [--default-time-zone=-09:30, --innodb-flush-log-at-trx-commit=0, --max-allowed-packet=64M, --skip-ssl]
     environment:
       MARIADB_ROOT_PASSWORD: Test-pass1
     ports: ["127.0.0.1::3306"]

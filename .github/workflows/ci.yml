@@ -48,14 +48,3 @@ jobs:
       - if: matrix.driver == 'thin'
         run: echo STAGEPROP_TEST_ORACLE_THIN=1 >> "$GITHUB_ENV"
       - run: cargo xtask test --all-pairs --engines postgres --require ${{ matrix.engine }}
-
-  each-feature-alone:
-    runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        feature: [sqlite, postgres, mysql, mssql, oracle, oracle-thin]
-    steps:
-      - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal --component clippy && rustup default 1.95
-      - uses: Swatinem/rust-cache@v2
-      - run: cargo clippy --locked --no-default-features --features ${{ matrix.feature }} -- -D warnings

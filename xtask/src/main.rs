@@ -3,6 +3,7 @@
 mod bench;
 mod commands;
 mod engine;
+mod notices;
 mod process;
 mod servers;
 
@@ -19,6 +20,7 @@ enum Task {
     Db(commands::Db),
     Parse(commands::Parse),
     Bench(commands::Bench),
+    Dist(commands::Dist),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -29,5 +31,6 @@ fn main() -> anyhow::Result<()> {
         Task::Db(db) => db.run(),
         Task::Parse(parse) => parse.run(),
         Task::Bench(bench) => bench.run(),
+        Task::Dist(dist) => dist.run(),
     }
 }

@@ -1,5 +1,6 @@
 //! Runs programs so that a signal ends them and still lets the servers be stopped.
 
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -28,6 +29,12 @@ pub(crate) fn cargo() -> Command {
         }
     }
     cargo
+}
+
+/// Where `cargo build --release` leaves the product.
+pub(crate) fn release_binary() -> PathBuf {
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| "target".into(), PathBuf::from);
+    target.join(format!("release/stageprop{}", std::env::consts::EXE_SUFFIX))
 }
 
 /// Runs a program on this terminal.

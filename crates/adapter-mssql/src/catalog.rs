@@ -1,9 +1,8 @@
 //! Reads the `sys` views, by the queries in `sql/`.
 
-use stageprop_core::adapter::{Fields, Session, fetch};
+use stageprop_core::adapter::{Fields, Listings, Session, fetch};
 use stageprop_core::model::{
-    Check, Column, ColumnDefault, DbResult, ForeignKey, Generation, Ident, IndexPart, InstalledTrigger, Snippet, Table,
-    TableName,
+    Check, Column, ColumnDefault, DbResult, Generation, Ident, IndexPart, Snippet, Table, TableName,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -11,13 +10,12 @@ use stageprop_core::sql::Sql;
 use crate::codec::quote;
 use crate::types::Described;
 
-pub(crate) async fn list_tables(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/list_tables.sql")))
-        .await?
-        .iter_mut()
-        .map(Fields::table_name)
-        .collect())
-}
+pub(crate) const LISTINGS: Listings = Listings {
+    tables: include_str!("sql/list_tables.sql"),
+    temporaries: None,
+    foreign_keys: include_str!("sql/foreign_keys.sql"),
+    triggers: include_str!("sql/triggers.sql"),
+};
 
 pub(crate) async fn describe(session: &mut dyn Session, names: &[TableName]) -> DbResult<Vec<Table>> {
     if names.is_empty() {
@@ -29,25 +27,24 @@ pub(crate) async fn describe(session: &mut dyn Session, names: &[TableName]) -> 
 
     let mut tables: Vec<Table> =
         fetch(session, about(include_str!("sql/tables.sql"))).await?.iter_mut().map(table).collect();
-    for mut row in fetch(session, about(include_str!("sql/columns.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            table.columns.push(column(row, &table.name));
-        }
-    }
-    for mut row in fetch(session, about(include_str!("sql/indexes.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            let index = table.open_index(row.ident());
-            (index.unique, index.primary, index.ordered) = (row.flag(), row.flag(), row.flag());
-            index.predicate = row.optional_text().map(Snippet);
-            index.nulls_collide = !index.primary;
-            index.parts.push(IndexPart::column(row.ident()));
-        }
-    }
-    for mut row in fetch(session, about(include_str!("sql/checks.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            table.checks.push(Check { name: row.ident(), condition: Snippet(row.text()) });
-        }
-    }
+    session
+        .for_each_table(about(include_str!("sql/columns.sql")), &mut tables, |table, row| {
+            table.columns.push(column(row, &table.name))
+        })
+        .await?;
+    let add = |table: &mut Table, mut row: Fields| {
+        let index = table.open_index(row.ident());
+        (index.unique, index.primary, index.ordered) = (row.flag(), row.flag(), row.flag());
+        index.predicate = row.optional_text().map(Snippet);
+        index.nulls_collide = !index.primary;
+        index.parts.push(IndexPart::column(row.ident()));
+    };
+    session.for_each_table(about(include_str!("sql/indexes.sql")), &mut tables, add).await?;
+    session
+        .for_each_table(about(include_str!("sql/checks.sql")), &mut tables, |table, mut row| {
+            table.checks.push(Check { name: row.ident(), condition: Snippet(row.text()) })
+        })
+        .await?;
     Ok(tables)
 }
 
@@ -101,15 +98,6 @@ fn sequence(default: &str, table: &TableName) -> Option<TableName> {
         Some((schema, name)) => TableName { schema: Some(ident(schema)), name: ident(name) },
         None => table.sibling(ident(name)),
     })
-}
-
-pub(crate) async fn foreign_keys(session: &mut dyn Session) -> DbResult<Vec<ForeignKey>> {
-    let mut rows = fetch(session, Sql::trusted(include_str!("sql/foreign_keys.sql"))).await?;
-    Ok(ForeignKey::merge(rows.iter_mut().map(Fields::foreign_key)))
-}
-
-pub(crate) async fn triggers(session: &mut dyn Session) -> DbResult<Vec<InstalledTrigger>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/triggers.sql"))).await?.iter_mut().map(Fields::trigger).collect())
 }
 
 #[cfg(test)]

@@ -4,8 +4,7 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 use stageprop_core::adapter::{ConnectOptions, Engine, Fields, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, InstalledTrigger, Kind, Privilege, Row, Snippet, Table,
-    TableName, TlsMode,
+    Address, Column, DbError, DbResult, ErrorClass, Kind, Privilege, Row, Snippet, Table, TableName, TlsMode,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -51,6 +50,7 @@ impl Engine for SqlServer {
         let (user, schema, identity, host) = (row.text(), row.ident(), row.text(), row.text());
         let server = Server {
             dialect: Arc::new(SqlServerDialect),
+            listings: catalog::LISTINGS,
             family: "mssql",
             user: Snippet(user),
             default_schema: Some(schema),
@@ -207,20 +207,8 @@ impl Session for SqlServerSession {
         self.execute(&sql!("EXEC sp_releaseapplock {name}, 'Session'", name = quote(name))).await.map(drop)
     }
 
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_tables(self).await
-    }
-
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>> {
         catalog::describe(self, names).await
-    }
-
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>> {
-        catalog::foreign_keys(self).await
-    }
-
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>> {
-        catalog::triggers(self).await
     }
 
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {

@@ -1,9 +1,8 @@
 //! Reads `information_schema`, by the queries in `sql/`.
 
-use stageprop_core::adapter::{Fields, Session, fetch};
+use stageprop_core::adapter::{Fields, Listings, Session, fetch};
 use stageprop_core::model::{
-    Check, Column, ColumnDefault, ColumnType, DbResult, ForeignKey, Generation, Ident, IndexPart, InstalledTrigger,
-    Snippet, Table, TableName,
+    Check, Column, ColumnDefault, ColumnType, DbResult, Generation, Ident, IndexPart, Snippet, Table, TableName,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -11,13 +10,12 @@ use stageprop_core::sql::Sql;
 use crate::dialect::quote;
 use crate::types::{self, Flavour};
 
-pub(crate) async fn list_tables(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/list_tables.sql")))
-        .await?
-        .iter_mut()
-        .map(Fields::table_name)
-        .collect())
-}
+pub(crate) const LISTINGS: Listings = Listings {
+    tables: include_str!("sql/list_tables.sql"),
+    temporaries: None,
+    foreign_keys: include_str!("sql/foreign_keys.sql"),
+    triggers: include_str!("sql/triggers.sql"),
+};
 
 /// One schema at a time, since only a constant keeps the server from opening all.
 pub(crate) async fn describe(session: &mut dyn Session, names: &[TableName], flavour: Flavour) -> DbResult<Vec<Table>> {
@@ -36,31 +34,20 @@ pub(crate) async fn describe(session: &mut dyn Session, names: &[TableName], fla
 }
 
 async fn describe_schema(session: &mut dyn Session, schema: Sql, names: Sql, flavour: Flavour) -> DbResult<Vec<Table>> {
-    let about = |query: &str| {
-        let (head, tail) = query.split_once(":tables").unwrap_or_default();
-        Sql::trusted(format!("{}{names}{tail}", head.replace(":schema", schema.as_str())))
-    };
+    let about = |query| Sql::template(query, [(":schema", schema.clone()), (":tables", names.clone())]);
     let mut tables: Vec<Table> =
         fetch(session, about(include_str!("sql/tables.sql"))).await?.iter_mut().map(table).collect();
-    for mut row in fetch(session, about(include_str!("sql/columns.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            table.columns.push(column(row, flavour));
-        }
-    }
-    for mut row in fetch(session, about(include_str!("sql/indexes.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            add_index_part(table, row);
-        }
-    }
+    session
+        .for_each_table(about(include_str!("sql/columns.sql")), &mut tables, |table, row| {
+            table.columns.push(column(row, flavour))
+        })
+        .await?;
+    session.for_each_table(about(include_str!("sql/indexes.sql")), &mut tables, add_index_part).await?;
     let checks = match flavour {
         Flavour::MySql => include_str!("sql/checks_mysql.sql"),
         Flavour::MariaDb => include_str!("sql/checks_mariadb.sql"),
     };
-    for mut row in fetch(session, about(checks)).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            add_check(table, row, flavour);
-        }
-    }
+    session.for_each_table(about(checks), &mut tables, |table, row| add_check(table, row, flavour)).await?;
     Ok(tables)
 }
 
@@ -112,13 +99,4 @@ fn add_check(table: &mut Table, mut row: Fields, flavour: Flavour) {
         Some(column) => column.ty = ColumnType::new(types::kind_of("json", "", flavour), "json"),
         None => table.checks.push(Check { name, condition: Snippet(clause) }),
     }
-}
-
-pub(crate) async fn foreign_keys(session: &mut dyn Session) -> DbResult<Vec<ForeignKey>> {
-    let mut rows = fetch(session, Sql::trusted(include_str!("sql/foreign_keys.sql"))).await?;
-    Ok(ForeignKey::merge(rows.iter_mut().map(Fields::foreign_key)))
-}
-
-pub(crate) async fn triggers(session: &mut dyn Session) -> DbResult<Vec<InstalledTrigger>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/triggers.sql"))).await?.iter_mut().map(Fields::trigger).collect())
 }

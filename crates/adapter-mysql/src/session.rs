@@ -5,8 +5,7 @@ use mysql_async::prelude::Queryable;
 use mysql_async::{ClientIdentity, Conn, DriverError, OptsBuilder, SslOpts};
 use stageprop_core::adapter::{ConnectOptions, Engine, Fields, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, InstalledTrigger, Kind, Privilege, Row, Table,
-    TableName, Tls, TlsMode,
+    Address, Column, DbError, DbResult, ErrorClass, Kind, Privilege, Row, Table, TableName, Tls, TlsMode,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -105,6 +104,7 @@ async fn introduce(connection: &mut Conn) -> DbResult<(Server, Flavour)> {
     let (name, host) = account.rsplit_once('@').unwrap_or((&account, "%"));
     let server = Server {
         dialect: Arc::new(MySqlDialect { flavour }),
+        listings: catalog::LISTINGS,
         family,
         user: sql!("{name}@{host}", name = quote(name), host = quote(host)).into(),
         default_schema: Some(row.ident()),
@@ -176,21 +176,9 @@ impl Session for MySqlSession {
         self.execute(&sql!("DO RELEASE_ALL_LOCKS()")).await.map(drop)
     }
 
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_tables(self).await
-    }
-
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>> {
         let flavour = self.flavour;
         catalog::describe(self, names, flavour).await
-    }
-
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>> {
-        catalog::foreign_keys(self).await
-    }
-
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>> {
-        catalog::triggers(self).await
     }
 
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {

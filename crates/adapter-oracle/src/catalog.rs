@@ -1,9 +1,9 @@
 //! Reads the dictionary, by the queries in `sql/`.
 
-use stageprop_core::adapter::{Fields, Session, fetch};
+use stageprop_core::adapter::{Fields, Listings, Session, fetch};
 use stageprop_core::model::{
-    Check, Column, ColumnDefault, ColumnType, DbResult, ForeignKey, Generation, Ident, IndexPart, InstalledTrigger,
-    Length, Repertoire, Snippet, Table, TableName,
+    Check, Column, ColumnDefault, ColumnType, DbResult, Generation, Ident, IndexPart, Length, Repertoire, Snippet,
+    Table, TableName,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -11,17 +11,12 @@ use stageprop_core::sql::Sql;
 use crate::codec::quote;
 use crate::types::Described;
 
-async fn names(session: &mut dyn Session, query: &'static str) -> DbResult<Vec<TableName>> {
-    Ok(fetch(session, Sql::trusted(query)).await?.iter_mut().map(Fields::table_name).collect())
-}
-
-pub(crate) async fn list_tables(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    names(session, include_str!("sql/list_tables.sql")).await
-}
-
-pub(crate) async fn list_temporaries(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    names(session, include_str!("sql/list_temporaries.sql")).await
-}
+pub(crate) const LISTINGS: Listings = Listings {
+    tables: include_str!("sql/list_tables.sql"),
+    temporaries: Some(include_str!("sql/list_temporaries.sql")),
+    foreign_keys: include_str!("sql/foreign_keys.sql"),
+    triggers: include_str!("sql/triggers.sql"),
+};
 
 pub(crate) async fn describe(
     session: &mut dyn Session,
@@ -50,21 +45,14 @@ pub(crate) async fn describe(
             .for_each(|(table, column)| table.columns.push(column));
     }
     for query in [include_str!("sql/keys.sql"), include_str!("sql/indexes.sql")] {
-        for mut row in fetch(session, about(query)).await? {
-            if let Some(table) = row.owner(&mut tables) {
-                index_part(table, row);
-            }
-        }
+        session.for_each_table(about(query), &mut tables, index_part).await?;
     }
-    for mut row in fetch(session, about(include_str!("sql/constraints.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            table.defers_checks |= row.flag();
-            let (name, condition) = (row.ident(), row.optional_text());
-            table
-                .checks
-                .extend(condition.filter(|it| !is_not_null(it)).map(|it| Check { name, condition: Snippet(it) }));
-        }
-    }
+    let add = |table: &mut Table, mut row: Fields| {
+        table.defers_checks |= row.flag();
+        let (name, condition) = (row.ident(), row.optional_text());
+        table.checks.extend(condition.filter(|it| !is_not_null(it)).map(|it| Check { name, condition: Snippet(it) }));
+    };
+    session.for_each_table(about(include_str!("sql/constraints.sql")), &mut tables, add).await?;
     Ok(tables)
 }
 
@@ -125,15 +113,6 @@ fn sequence(default: &str, table: &TableName) -> Option<TableName> {
         name.split_once("\".\"")
             .map_or_else(|| table.sibling(Ident::new(name)), |(schema, name)| TableName::new(schema, name)),
     )
-}
-
-pub(crate) async fn foreign_keys(session: &mut dyn Session) -> DbResult<Vec<ForeignKey>> {
-    let mut rows = fetch(session, Sql::trusted(include_str!("sql/foreign_keys.sql"))).await?;
-    Ok(ForeignKey::merge(rows.iter_mut().map(Fields::foreign_key)))
-}
-
-pub(crate) async fn triggers(session: &mut dyn Session) -> DbResult<Vec<InstalledTrigger>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/triggers.sql"))).await?.iter_mut().map(Fields::trigger).collect())
 }
 
 #[cfg(test)]

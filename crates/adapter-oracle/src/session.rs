@@ -5,8 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use stageprop_core::adapter::{ConnectOptions, Engine, Fields, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Privilege, Repertoire, Row,
-    Table, TableName, Value,
+    Address, Column, DbError, DbResult, ErrorClass, Ident, Privilege, Repertoire, Row, Table, TableName, Value,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -73,6 +72,7 @@ impl Engine for Oracle {
             (row.ident(), types::repertoire(&row.text()), row.text(), row.text(), row.text());
         let server = Server {
             dialect: Arc::new(OracleDialect { repertoire, user: user.clone(), lock_seconds }),
+            listings: catalog::LISTINGS,
             family: "oracle",
             user: sql!("{user}", user).into(),
             default_schema: Some(user.clone()),
@@ -220,25 +220,9 @@ impl Session for OracleSession {
             .map(drop)
     }
 
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_tables(self).await
-    }
-
-    async fn list_temporaries(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_temporaries(self).await
-    }
-
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>> {
         let repertoire = self.repertoire;
         catalog::describe(self, names, repertoire).await
-    }
-
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>> {
-        catalog::foreign_keys(self).await
-    }
-
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>> {
-        catalog::triggers(self).await
     }
 
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {

@@ -1,26 +1,25 @@
 //! Reads the system catalogs, by the queries in `sql/`.
 
-use stageprop_core::adapter::{Fields, Session, fetch};
+use stageprop_core::adapter::{Fields, Listings, Session, fetch};
 use stageprop_core::model::{
-    Check, Column, ColumnDefault, ColumnType, DbResult, ForeignKey, Generation, Ident, IndexPart, InstalledTrigger,
-    Kind, Privilege, Repertoire, Snippet, Table, TableName,
+    Check, Column, ColumnDefault, ColumnType, DbResult, Generation, Ident, IndexPart, Kind, Repertoire, Snippet, Table,
+    TableName,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
 
-use crate::dialect::{quote, regclass};
+use crate::dialect::quote;
 use crate::types;
 
 /// Stands between the items of a list in one field.
 const SEPARATOR: char = '\u{1f}';
 
-pub(crate) async fn list_tables(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/list_tables.sql")))
-        .await?
-        .iter_mut()
-        .map(Fields::table_name)
-        .collect())
-}
+pub(crate) const LISTINGS: Listings = Listings {
+    tables: include_str!("sql/list_tables.sql"),
+    temporaries: None,
+    foreign_keys: include_str!("sql/foreign_keys.sql"),
+    triggers: include_str!("sql/triggers.sql"),
+};
 
 pub(crate) async fn describe(
     session: &mut dyn Session,
@@ -39,23 +38,22 @@ pub(crate) async fn describe(
 
     let mut tables: Vec<Table> =
         fetch(session, about(include_str!("sql/tables.sql"))).await?.iter_mut().map(table).collect();
-    for mut row in fetch(session, about(include_str!("sql/columns.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            table.columns.push(column(row, repertoire));
-        }
-    }
-    for mut row in fetch(session, about(include_str!("sql/indexes.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            let index = table.open_index(row.ident());
-            (index.unique, index.primary, index.nulls_collide, index.ordered) =
-                (row.flag(), row.flag(), row.flag(), row.flag());
-            index.predicate = row.optional_text().map(Snippet);
-            index.parts.push(IndexPart {
-                column: row.optional_text().map(Ident::new),
-                expression: row.optional_text().map(Snippet),
-            });
-        }
-    }
+    session
+        .for_each_table(about(include_str!("sql/columns.sql")), &mut tables, |table, row| {
+            table.columns.push(column(row, repertoire))
+        })
+        .await?;
+    let add = |table: &mut Table, mut row: Fields| {
+        let index = table.open_index(row.ident());
+        (index.unique, index.primary, index.nulls_collide, index.ordered) =
+            (row.flag(), row.flag(), row.flag(), row.flag());
+        index.predicate = row.optional_text().map(Snippet);
+        index.parts.push(IndexPart {
+            column: row.optional_text().map(Ident::new),
+            expression: row.optional_text().map(Snippet),
+        });
+    };
+    session.for_each_table(about(include_str!("sql/indexes.sql")), &mut tables, add).await?;
     Ok(tables)
 }
 
@@ -109,46 +107,4 @@ fn default(text: &str) -> Option<ColumnDefault> {
         Some(Some(ColumnDefault::Expression(_))) | None => ColumnDefault::parse(text),
         Some(constant) => constant,
     }
-}
-
-pub(crate) async fn foreign_keys(session: &mut dyn Session) -> DbResult<Vec<ForeignKey>> {
-    let mut rows = fetch(session, Sql::trusted(include_str!("sql/foreign_keys.sql"))).await?;
-    Ok(ForeignKey::merge(rows.iter_mut().map(Fields::foreign_key)))
-}
-
-pub(crate) async fn triggers(session: &mut dyn Session) -> DbResult<Vec<InstalledTrigger>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/triggers.sql"))).await?.iter_mut().map(Fields::trigger).collect())
-}
-
-pub(crate) async fn lacking(session: &mut dyn Session, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {
-    let on = |kind: &'static str, name: &TableName, rights: &[&'static str]| {
-        Sql::all(
-            rights
-                .iter()
-                .map(|right| sql!("has_{kind}_privilege({oid}, '{right}')", kind, oid = regclass(name), right)),
-        )
-    };
-    let tests = privileges.iter().enumerate().map(|(place, privilege)| {
-        let has = match privilege {
-            Privilege::Select(table) => on("table", table, &["SELECT"]),
-            Privilege::Write(table) => on("table", table, &["SELECT", "INSERT", "UPDATE", "DELETE"]),
-            Privilege::AdvanceSequence(sequence) => on("sequence", sequence, &["SELECT", "UPDATE"]),
-            Privilege::Capture(table) => {
-                sql!("pg_has_role((SELECT relowner FROM pg_class WHERE oid = {oid}), 'USAGE')", oid = regclass(table))
-            }
-            Privilege::CreateTables(schema) => sql!(
-                "has_schema_privilege((SELECT oid FROM pg_namespace WHERE nspname = {schema}), 'CREATE')",
-                schema = quote(schema.as_ref().map_or("", Ident::as_str)),
-            ),
-            Privilege::CreateTemporaryTables => sql!("has_database_privilege(current_database(), 'TEMPORARY')"),
-            Privilege::WriteIdentity(_) | Privilege::ReadSnapshots | Privilege::TakeLocks => sql!("true"),
-        };
-        sql!("({place}, {has})", place, has)
-    });
-    let query = sql!("SELECT place FROM (VALUES {tests}) AS test (place, has) WHERE NOT has", tests = Sql::list(tests));
-    Ok(fetch(session, query)
-        .await?
-        .iter_mut()
-        .filter_map(|row| privileges.get(row.count() as usize).cloned())
-        .collect())
 }

@@ -6,7 +6,7 @@ use stageprop_core::sql::{
     Actions, Capabilities, Dialect, EntryContext, EntryUnit, Joined, Purpose, Sql, Together, Trigger, TriggerRows,
 };
 
-use crate::{codec, triggers, types};
+use crate::{codec, grants, triggers, types};
 
 pub(crate) struct PostgresDialect {
     /// That of the database's encoding.
@@ -148,21 +148,7 @@ impl Dialect for PostgresDialect {
     }
 
     fn grant(&self, privilege: &Privilege, grantee: &Snippet) -> Option<Sql> {
-        let right = match privilege {
-            Privilege::Select(table) => sql!("SELECT ON {table}", table),
-            Privilege::Write(table) => sql!("SELECT, INSERT, UPDATE, DELETE ON {table}", table),
-            Privilege::AdvanceSequence(sequence) => sql!("SELECT, UPDATE ON SEQUENCE {sequence}", sequence),
-            Privilege::CreateTables(schema) => sql!("USAGE, CREATE ON SCHEMA {schema}", schema),
-            Privilege::CreateTemporaryTables => {
-                let grant = quote(&format!("GRANT TEMPORARY ON DATABASE %I TO {}", grantee.0.replace('%', "%%")));
-                let block = format!("BEGIN EXECUTE format({grant}, current_database()); END");
-                return Some(sql!("DO {block}", block = quote(&block)));
-            }
-            // Only a table's owner can drop or enable its triggers.
-            Privilege::Capture(_) => return None,
-            Privilege::WriteIdentity(_) | Privilege::ReadSnapshots | Privilege::TakeLocks => return None,
-        };
-        Some(sql!("GRANT {right} TO {grantee}", right, grantee))
+        grants::statement(privilege, grantee)
     }
 
     fn begin_snapshot(&self, tables: &[TableName]) -> Vec<Sql> {

@@ -4,6 +4,11 @@ use stageprop_core::model::{DbError, ErrorClass};
 pub(crate) fn classify(error: sqlx::Error) -> DbError {
     match error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>()) {
         Some(error) => from_server(error),
+        // The driver's own words would quote the character.
+        None if error.to_string().contains("saslprep password") => DbError::new(
+            ErrorClass::Other,
+            "the driver cannot log in by SCRAM with an emoji, a control character or both directions of writing in the password. Choose another",
+        ),
         None if matches!(error, sqlx::Error::Io(_)) => DbError::new(ErrorClass::Disconnected, error),
         None => DbError::new(ErrorClass::Other, error),
     }

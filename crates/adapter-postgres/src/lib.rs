@@ -5,6 +5,7 @@ mod catalog;
 mod codec;
 mod dialect;
 mod error;
+mod grants;
 mod session;
 mod triggers;
 mod types;

@@ -6,15 +6,15 @@ use sqlx::postgres::{PgConnectOptions, PgRow, PgSslMode};
 use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection, Executor, PgConnection, Row as _};
 use stageprop_core::adapter::{Batches, ConnectOptions, Engine, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Kind, Privilege, Repertoire,
-    Row, Snippet, Table, TableName, TlsMode, Value,
+    Address, Column, DbError, DbResult, ErrorClass, Ident, Kind, Privilege, Repertoire, Row, Snippet, Table, TableName,
+    TlsMode, Value,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
 
 use crate::dialect::{PostgresDialect, quote};
 use crate::error::classify;
-use crate::{bulk, catalog, codec, types};
+use crate::{bulk, catalog, codec, grants, types};
 
 const OLDEST_VERSION: i64 = 14_00_00;
 
@@ -48,6 +48,7 @@ impl Engine for Postgres {
         let (user, schema, identity, started, pid) = (row.text(), row.text(), row.text(), row.text(), row.int());
         let server = Server {
             dialect: Arc::new(PostgresDialect { repertoire }),
+            listings: catalog::LISTINGS,
             family: "postgres",
             user: Snippet(user),
             default_schema: Some(Ident::new(schema)),
@@ -173,25 +174,13 @@ impl Session for PostgresSession {
         self.execute(&sql!("SELECT pg_advisory_unlock_all()")).await.map(drop)
     }
 
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_tables(self).await
-    }
-
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>> {
         let repertoire = self.repertoire;
         catalog::describe(self, names, repertoire).await
     }
 
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>> {
-        catalog::foreign_keys(self).await
-    }
-
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>> {
-        catalog::triggers(self).await
-    }
-
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {
-        catalog::lacking(self, privileges).await
+        grants::lacking(self, privileges).await
     }
 
     async fn capture_warnings(&mut self) -> DbResult<Vec<String>> {

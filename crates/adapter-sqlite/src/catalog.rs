@@ -1,38 +1,26 @@
 //! Reads the schema through its pragmas, by the queries in `sql/`.
 
-use stageprop_core::adapter::{Fields, Session, fetch};
-use stageprop_core::model::{
-    Column, ColumnDefault, DbResult, ForeignKey, Generation, Ident, IndexPart, InstalledTrigger, Snippet, Table,
-    TableName,
-};
+use stageprop_core::adapter::{Fields, Listings, Session, fetch};
+use stageprop_core::model::{Column, ColumnDefault, DbResult, Generation, Ident, IndexPart, Snippet, Table, TableName};
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
 
 use crate::{ddl, types};
 
-pub(crate) async fn list_tables(session: &mut dyn Session) -> DbResult<Vec<TableName>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/list_tables.sql")))
-        .await?
-        .iter_mut()
-        .map(Fields::table_name)
-        .collect())
-}
+pub(crate) const LISTINGS: Listings = Listings {
+    tables: include_str!("sql/list_tables.sql"),
+    temporaries: None,
+    foreign_keys: include_str!("sql/foreign_keys.sql"),
+    triggers: include_str!("sql/triggers.sql"),
+};
 
 pub(crate) async fn describe(session: &mut dyn Session, names: &[TableName]) -> DbResult<Vec<Table>> {
     let names = Sql::list(names.iter().map(|name| Sql::quoted(name.name.as_str())));
-    let about = |query: &str| Sql::trusted(query.replace(":tables", names.as_str()));
+    let about = |query| Sql::template(query, [(":tables", names.clone())]);
     let mut tables: Vec<Table> =
         fetch(session, about(include_str!("sql/tables.sql"))).await?.iter_mut().map(table).collect();
-    for mut row in fetch(session, about(include_str!("sql/columns.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            add_column(table, row);
-        }
-    }
-    for mut row in fetch(session, about(include_str!("sql/indexes.sql"))).await? {
-        if let Some(table) = row.owner(&mut tables) {
-            add_index_part(table, row);
-        }
-    }
+    session.for_each_table(about(include_str!("sql/columns.sql")), &mut tables, add_column).await?;
+    session.for_each_table(about(include_str!("sql/indexes.sql")), &mut tables, add_index_part).await?;
     Ok(tables)
 }
 
@@ -79,13 +67,4 @@ fn add_index_part(table: &mut Table, mut row: Fields) {
         None => text.parts.get(index.parts.len()).cloned().map(Snippet),
     };
     index.parts.push(IndexPart { column, expression });
-}
-
-pub(crate) async fn foreign_keys(session: &mut dyn Session) -> DbResult<Vec<ForeignKey>> {
-    let mut rows = fetch(session, Sql::trusted(include_str!("sql/foreign_keys.sql"))).await?;
-    Ok(ForeignKey::merge(rows.iter_mut().map(Fields::foreign_key)))
-}
-
-pub(crate) async fn triggers(session: &mut dyn Session) -> DbResult<Vec<InstalledTrigger>> {
-    Ok(fetch(session, Sql::trusted(include_str!("sql/triggers.sql"))).await?.iter_mut().map(Fields::trigger).collect())
 }

@@ -7,6 +7,7 @@ mod codec;
 mod ddl;
 mod dialect;
 mod error;
+mod grants;
 mod lock;
 mod session;
 mod triggers;

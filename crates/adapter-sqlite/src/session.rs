@@ -8,8 +8,7 @@ use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions as _, Connection, SqliteConnection};
 use stageprop_core::adapter::{ConnectOptions, Engine, Lock, Query, RowSink, Server, Session, fetch_one};
 use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, InstalledTrigger, Privilege, Row, Snippet, Table,
-    TableName,
+    Address, Column, DbError, DbResult, ErrorClass, Privilege, Row, Snippet, Table, TableName,
 };
 use stageprop_core::sql;
 use stageprop_core::sql::Sql;
@@ -18,7 +17,7 @@ use crate::brake::Brake;
 use crate::dialect::SqliteDialect;
 use crate::error::classify;
 use crate::lock::LockFile;
-use crate::{bulk, catalog, codec};
+use crate::{bulk, catalog, codec, grants};
 
 /// With fewer, the driver's thread would be woken for each row.
 const ROWS_AHEAD: usize = 256;
@@ -61,6 +60,7 @@ impl Engine for Sqlite {
 
         let server = Server {
             dialect: Arc::new(SqliteDialect),
+            listings: catalog::LISTINGS,
             family: "sqlite",
             user: Snippet::default(),
             default_schema: None,
@@ -128,27 +128,12 @@ impl Session for SqliteSession {
         Ok(())
     }
 
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>> {
-        catalog::list_tables(self).await
-    }
-
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>> {
         catalog::describe(self, names).await
     }
 
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>> {
-        catalog::foreign_keys(self).await
-    }
-
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>> {
-        catalog::triggers(self).await
-    }
-
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>> {
-        let is_read_only = self.path.metadata().is_ok_and(|file| file.permissions().readonly());
-        let writes =
-            privileges.iter().filter(|privilege| matches!(privilege, Privilege::Write(_) | Privilege::CreateTables(_)));
-        Ok(writes.filter(|_| is_read_only).cloned().collect())
+        Ok(grants::lacking(&self.path, privileges))
     }
 
     async fn capture_warnings(&mut self) -> DbResult<Vec<String>> {

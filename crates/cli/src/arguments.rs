@@ -1,6 +1,6 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::{ArgAction, Args, Parser, ValueEnum};
+use clap::{ArgAction, Args, CommandFactory, Parser, ValueEnum};
 
 use crate::commands::Command;
 use crate::failure::{Exit, Failure};
@@ -58,6 +58,12 @@ pub(crate) enum LogFormat {
 }
 
 impl Arguments {
+    /// The commands under the binary's own name, which is another in a build for one database.
+    pub(crate) fn as_invoked() -> clap::Command {
+        let name = std::env::args_os().next().and_then(|path| Some(Path::new(&path).file_stem()?.to_str()?.to_owned()));
+        Self::command().name(name.unwrap_or_else(|| "stageprop".into()))
+    }
+
     /// Parses the command line. Help, the version and errors are printed here.
     pub(crate) fn read() -> Result<Self, Exit> {
         Self::try_parse().map_err(|error| {

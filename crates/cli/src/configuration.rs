@@ -6,8 +6,7 @@ use std::path::Path;
 
 use config::{Config, Environment, File, FileFormat};
 use serde::Deserialize;
-use stageprop_core::model::{Address, Side};
-use stageprop_core::{Pipeline, Settings};
+use stageprop_core::{Address, Pipeline, Settings, Side};
 
 use crate::engines::engine_for;
 use crate::failure::Failure;

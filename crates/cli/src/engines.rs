@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use stageprop_core::adapter::Engine;
-use stageprop_core::model::Address;
+use stageprop_core::Address;
+use stageprop_core::Engine;
 
 use crate::failure::Failure;
 

@@ -39,6 +39,7 @@ pub fn statements(dialect: Arc<dyn Dialect>, schema: Option<&str>) -> Option<Str
         referenced: vec![Ident::new("shop")],
         on_delete: OnChange::Cascade,
         on_update: OnChange::NoAction,
+        is_veiled: false,
     };
     let mut specimen = Specimen { dialect, table, key, text: String::new() };
     specimen.definitions();
@@ -99,14 +100,14 @@ impl Specimen {
     fn capture(&mut self) -> Option<()> {
         let (dialect, schema) = (self.dialect.clone(), self.table.name.schema.clone());
         let nowhere = Address::parse("sqlite://").ok()?;
+        let defaults = Settings::new(nowhere.clone(), nowhere);
         let settings = TableSettings {
             conflict_rule: Some(ConflictRule::Changed),
             filter_column: Some("shop".into()),
             exclude: self.table.columns[5..].iter().map(|column| column.name.to_string()).collect(),
             ..TableSettings::default()
         };
-        let table =
-            SourceTable::new(&self.table, "item".into(), settings, &Settings::new(nowhere.clone(), nowhere)).ok()?;
+        let table = SourceTable::new(&self.table, "item".into(), settings, &defaults).ok()?;
         let parent = Table { columns: self.table.columns[..1].to_vec(), ..Table::new(self.key.parent.clone()) };
         let source = Source {
             catalog: Catalog { tables: Vec::new(), default_schema: schema.clone(), dialect: dialect.clone() },
@@ -124,6 +125,11 @@ impl Specimen {
         let capture = Capture::designed(&store(Side::Source), &source, &table, None);
         self.show("log", dialect.create_log(&capture.log.definition(dialect.as_ref())));
         self.show("trigger", capture.design.required.iter().flat_map(|trigger| dialect.create_trigger(trigger)));
+        if dialect.capabilities().statement_rows.is_some() {
+            let plain = SourceTable::new(&self.table, "item".into(), TableSettings::default(), &defaults).ok()?;
+            let design = Capture::designed(&store(Side::Source), &source, &Arc::new(plain), None).design;
+            self.show("trigger without images", design.required.iter().flat_map(|it| dialect.create_trigger(it)));
+        }
         let removal = vec![dialect.drop_trigger(&self.table.name.sibling(Ident::own("stageprop_insert")))];
         self.show("removal", dialect.without_writers(std::slice::from_ref(&self.table.name), removal));
         self.show("settling", dialect.delete_entries(&capture.log.name, "seq", &SPANS, 0));

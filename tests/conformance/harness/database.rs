@@ -15,7 +15,10 @@ pub(crate) struct Database {
 impl Database {
     pub(crate) fn new(fixture: &Shared) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
-        let name = format!("stageprop_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        Self::named(fixture, format!("stageprop_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub(crate) fn named(fixture: &Shared, name: String) -> Self {
         let url = fixture.create(&name);
         Self { client: Client::new(fixture.as_ref(), &url), fixture: fixture.clone(), name, url }
     }

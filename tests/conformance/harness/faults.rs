@@ -4,11 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use stageprop_core::adapter::{Batches, ConnectOptions, Engine, Lock, Query, RowSink, Server, Session};
-use stageprop_core::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, InstalledTrigger, Privilege, Row, Side, Table,
-    TableName,
-};
+use stageprop_core::model::{Column, DbResult, Privilege, Row, Table, TableName};
 use stageprop_core::sql::Sql;
+use stageprop_core::{Address, DbError, ErrorClass, Side};
 
 /// A call that a session is about to make.
 #[derive(Clone, Debug)]
@@ -111,11 +109,7 @@ observed_session! {
     try_lock(name: &str) -> Lock;
     holds_lock(name: &str) -> bool;
     unlock(name: &str) -> ();
-    list_tables() -> Vec<TableName>;
-    list_temporaries() -> Vec<TableName>;
     describe(names: &[TableName]) -> Vec<Table>;
-    foreign_keys() -> Vec<ForeignKey>;
-    triggers() -> Vec<InstalledTrigger>;
     lacking(privileges: &[Privilege]) -> Vec<Privilege>;
     capture_warnings() -> Vec<String>;
 }

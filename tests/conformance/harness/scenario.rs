@@ -24,7 +24,7 @@ impl Scenario {
         Self { name: path.replace("conformance::scenarios::", ""), play, conditions: Vec::new() }
     }
 
-    fn when(mut self, condition: impl Fn(&dyn Fixture, &dyn Fixture) -> bool + 'static) -> Self {
+    pub(crate) fn when(mut self, condition: impl Fn(&dyn Fixture, &dyn Fixture) -> bool + 'static) -> Self {
         self.conditions.push(Box::new(condition));
         self
     }

@@ -1,14 +1,13 @@
 use std::fmt::{Debug, Display};
 use std::sync::{Arc, Mutex};
 
-use stageprop_core::adapter::Engine;
-use stageprop_core::model::{
-    Conclusion, ConflictAction, Counts, Entry, InputFile, Limit, LoadReport, Plan, RunReport, Side,
+use stageprop_core::Engine;
+use stageprop_core::options::{
+    ConflictAction, Criteria, ExceptionFilter, ImportOptions, InputFile, Limit, LoadOptions, Permits, Remedy,
+    RepairOptions, UndoOptions, Which,
 };
-use stageprop_core::{
-    Criteria, ExceptionFilter, ImportOptions, LoadOptions, Permits, Pipeline, PublishOptions, Remedy, RepairOptions,
-    Result, UndoOptions, Which,
-};
+use stageprop_core::report::{Conclusion, Counts, Entry, LoadReport, Plan, RunReport};
+use stageprop_core::{Pipeline, PublishOptions, Result, Side};
 
 use super::faults::{Observed, Observer};
 use super::{Call, Database, Fault, wait};

@@ -1,6 +1,7 @@
 //! A large backlog is written on trust, and ends as a small one would.
 
-use stageprop_core::model::{ConflictAction, Side};
+use stageprop_core::Side;
+use stageprop_core::options::ConflictAction;
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, scenario};

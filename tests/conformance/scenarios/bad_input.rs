@@ -73,7 +73,9 @@ fn a_newer_format(t: &mut Trial) {
     t.start();
     t.source.expect("select format_version from stageprop_pipelines", "1");
     t.target.run("update stageprop_pipelines set format_version = 2");
-    assert_says(t.refused_publish(), &["format 2", "upgrade"]);
+    assert_says(t.refused_publish(), &["target", "format 2", "upgrade"]);
+    assert_says(refusal(wait(t.pipeline().install(true))), &["format 2"]);
+    assert_says(refusal(wait(t.pipeline().uninstall(true))), &["format 2"]);
 }
 
 fn a_table_onto_itself(t: &mut Trial) {

@@ -1,7 +1,6 @@
 //! Rows that the target refuses are set aside, with all that depends on them.
 
-use stageprop_core::model::Limit;
-use stageprop_core::{ExceptionFilter, Remedy};
+use stageprop_core::options::{ExceptionFilter, Limit, Remedy};
 
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};
 

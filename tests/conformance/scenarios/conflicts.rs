@@ -1,7 +1,6 @@
 //! The target was edited too.
 
-use stageprop_core::model::ConflictAction;
-use stageprop_core::{ExceptionFilter, Remedy, Which};
+use stageprop_core::options::{ConflictAction, ExceptionFilter, Remedy, Which};
 
 use crate::harness::{Scenario, Trial, assert_says, counts, scenario, wait};
 

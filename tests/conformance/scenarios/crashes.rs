@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use stageprop_core::model::{ErrorClass, Side};
+use stageprop_core::{ErrorClass, Side};
 
 use crate::harness::{Fault, Scenario, Trial, scenario};
 

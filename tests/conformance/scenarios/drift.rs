@@ -1,6 +1,6 @@
 //! Schemas change under a pipeline, and `check` tells what is wrong.
 
-use stageprop_core::model::Side;
+use stageprop_core::Side;
 
 use super::POSTGRES;
 use crate::fixtures::Can;

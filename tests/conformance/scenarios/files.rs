@@ -1,6 +1,8 @@
 //! A file as people save it reads like a clean one, or the message says what is ambiguous.
 
-use stageprop_core::model::{DecimalMark, HeaderMap, Side, Value};
+use stageprop_core::Side;
+use stageprop_core::model::Value;
+use stageprop_core::options::{DecimalMark, HeaderMap};
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};

@@ -1,6 +1,6 @@
 //! `embargo` and `max_deletes` hold for every command that writes.
 
-use stageprop_core::{Criteria, Remedy};
+use stageprop_core::options::{Criteria, Remedy};
 
 use crate::harness::{Scenario, Trial, assert_says, counts, refusal, scenario, wait};
 

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use stageprop_core::model::{ErrorBudget, ImportMode, Limit};
+use stageprop_core::options::{ErrorBudget, ImportMode, Limit};
 
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario};
 

@@ -4,8 +4,10 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use stageprop_core::Result;
-use stageprop_core::model::{ErrorClass, Limit, LoadReport, Side, Value};
+use stageprop_core::model::Value;
+use stageprop_core::options::Limit;
+use stageprop_core::report::LoadReport;
+use stageprop_core::{ErrorClass, Result, Side};
 
 use super::MYSQL;
 use crate::fixtures::Can;
@@ -217,8 +219,12 @@ fn crash_everywhere(t: &mut Trial, streams: usize) -> i64 {
         countdown.store(step, Ordering::SeqCst);
         let outcome = load(t, streams, true);
         let was_reached = countdown.swap(0, Ordering::SeqCst) <= 0;
-        if outcome.is_err() {
-            assert_eq!(load(t, streams, true).unwrap().rows, 80, "call {step}");
+        match outcome.map_err(|error| (error, load(t, streams, true))) {
+            Ok(report) | Err((_, Ok(report))) => assert_eq!(report.rows, 80, "call {step}"),
+            // It has said that it committed, and nothing was left to finish.
+            Err((first, again)) => {
+                assert!(matches!(first, stageprop_core::Error::Unsettled { .. }), "call {step}: {again:?}")
+            }
         }
         assert_eq!((structure(t), staging_tables(&mut t.target)), (before.clone(), vec![]), "call {step}");
         t.expect_equal("brand item");

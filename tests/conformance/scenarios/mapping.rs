@@ -1,6 +1,7 @@
 //! The settings that choose and rename tables, columns and rows.
 
-use stageprop_core::{LoadOptions, PublishOptions};
+use stageprop_core::PublishOptions;
+use stageprop_core::options::LoadOptions;
 
 use crate::fixtures::Can;
 use crate::harness::{Database, Scenario, Trial, counts, scenario, wait};

@@ -10,6 +10,8 @@ mod crashes;
 mod creation;
 mod drift;
 mod files;
+mod formats;
+mod grants;
 mod guards;
 mod histories;
 mod imports;
@@ -25,6 +27,7 @@ mod round_trips;
 mod selections;
 mod staglog;
 mod tangles;
+mod tls;
 mod undo;
 mod values;
 
@@ -64,6 +67,9 @@ pub(crate) fn all() -> Vec<Scenario> {
         loads::all(),
         imports::all(),
         files::all(),
+        formats::all(),
+        grants::all(),
+        tls::all(),
     ];
     subjects.into_iter().flatten().collect()
 }

@@ -1,6 +1,7 @@
 //! The target's extra columns, extra rows and dependent rows survive, and follow their row.
 
-use stageprop_core::model::{ConflictAction, Side};
+use stageprop_core::Side;
+use stageprop_core::options::ConflictAction;
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, scenario};

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use stageprop_core::model::{Limit, RunReport};
+use stageprop_core::options::Limit;
+use stageprop_core::report::RunReport;
 use stageprop_core::{Error, Result};
 
 use crate::harness::{Scenario, Trial, assert_says, counts, refusal, scenario};

@@ -1,6 +1,7 @@
 //! A plan tells what a publish will do, and changes nothing.
 
-use stageprop_core::model::{ConflictAction, Limit, Plan};
+use stageprop_core::options::{ConflictAction, Limit};
+use stageprop_core::report::Plan;
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, counts, refusal, scenario, spell};

@@ -1,7 +1,6 @@
 //! The straight path.
 
-use stageprop_core::model::Side;
-use stageprop_core::{Error, PublishOptions};
+use stageprop_core::{Error, PublishOptions, Side};
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};

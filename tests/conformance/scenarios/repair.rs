@@ -1,6 +1,6 @@
 //! Rows are made equal by hand: queued, or repaired.
 
-use stageprop_core::{EnqueueOptions, Rows};
+use stageprop_core::options::{EnqueueOptions, Rows};
 
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};
 

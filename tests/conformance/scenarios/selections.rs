@@ -1,7 +1,6 @@
 //! Part of the backlog goes out: what was asked for, what that depends on, and no more.
 
-use stageprop_core::Criteria;
-use stageprop_core::model::{DateTime, Scope};
+use stageprop_core::options::{Criteria, DateTime, Scope};
 
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};

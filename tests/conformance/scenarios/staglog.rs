@@ -1,7 +1,6 @@
 //! With `log = "staglog"`, entries come from the table that the user's own triggers write.
 
-use stageprop_core::model::Scope;
-use stageprop_core::{Criteria, EnqueueOptions, Remedy, Rows, Which};
+use stageprop_core::options::{Criteria, EnqueueOptions, Remedy, Rows, Scope, Which};
 
 use crate::harness::{Scenario, Trial, assert_says, counts, refusal, scenario, wait};
 

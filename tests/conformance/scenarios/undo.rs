@@ -1,7 +1,7 @@
 //! An undo puts back what a run wrote, and holds its changes.
 
-use stageprop_core::model::Side;
-use stageprop_core::{Remedy, Which};
+use stageprop_core::Side;
+use stageprop_core::options::{Remedy, Which};
 
 use crate::harness::{Fault, Scenario, Trial, assert_says, refusal, scenario, wait};
 

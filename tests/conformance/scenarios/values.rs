@@ -1,6 +1,7 @@
 //! A value arrives unchanged or becomes an exception.
 
-use stageprop_core::model::{ConflictAction, Limit, Value};
+use stageprop_core::model::Value;
+use stageprop_core::options::{ConflictAction, Limit};
 
 use super::{MYSQL, POSTGRES, SQLITE};
 use crate::fixtures::Can;

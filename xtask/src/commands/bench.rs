@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use crate::bench::{Lab, Pair, Workload};
-use crate::process::{cargo, pause, run};
+use crate::process::{cargo, pause, release_binary, run};
 
 /// Time the release binary beside its peers; needs GNU time, and each engine's server and client
 #[derive(Args)]
@@ -30,7 +30,7 @@ impl Bench {
         if self.binary.is_none() {
             run(cargo().args(["build", "--release", "--locked"]))?;
         }
-        let binary = self.binary.unwrap_or_else(|| "target/release/stageprop".into()).canonicalize()?;
+        let binary = self.binary.unwrap_or_else(release_binary).canonicalize()?;
         let workloads = if self.workloads.is_empty() { Workload::value_variants() } else { &self.workloads };
         for pair in self.pairs {
             for workload in workloads.iter().filter(|workload| workload.suits(pair)) {

@@ -22,7 +22,7 @@ impl Db {
         if let Self::Up { engines } = self {
             servers.start(&engines)?;
             servers.warn_of_skipped();
-            servers.urls.iter().for_each(|(engine, url)| println!("export {}='{url}'", engine.variable()));
+            servers.variables().for_each(|(name, value)| println!("export {name}='{value}'"));
             servers.leave_running();
         }
         Ok(())

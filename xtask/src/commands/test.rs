@@ -38,7 +38,7 @@ impl Test {
         test.args(["test", "--workspace", "--no-fail-fast"]);
         test.args(self.filter.iter().flat_map(|filter| ["--test", "conformance", filter]));
         test.env("STAGEPROP_TEST_ENGINES", servers.urls.keys().map(Engine::to_string).collect::<Vec<_>>().join(","));
-        test.envs(servers.urls.iter().map(|(engine, url)| (engine.variable(), url)));
+        test.envs(servers.variables());
         test.envs(self.all_pairs.then_some(("STAGEPROP_TEST_ALL_PAIRS", "1")));
         test.envs(self.histories.map(|count| ("STAGEPROP_TEST_HISTORIES", count.to_string())));
         test.envs(self.seed.map(|seed| ("STAGEPROP_TEST_SEED", seed.to_string())));

@@ -37,6 +37,7 @@ impl Installed {
         let _ = fs::remove_dir_all(&home);
         fs::create_dir_all(&home)?;
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        self.profile.furnish(&home)?;
         let script = if engine == Engine::Postgres { "docker/init/postgres.sql" } else { "docker/init/mysql.sql" };
         fs::write(home.join("users.sql"), fs::read_to_string(script)? + &self.profile.statements(engine))?;
         let settings = self.profile.settings(engine).into_iter().chain([format!("port={port}")]);
@@ -113,7 +114,7 @@ fn unprivileged(program: &Path, home: &Path) -> Command {
 
 fn start_postgres(control: &Path, home: &Path, settings: &[String]) -> Result<()> {
     if is_root() {
-        output(Command::new("chown").arg("nobody").arg(home))?;
+        output(Command::new("chown").args(["-R", "nobody"]).arg(home))?;
     }
     let program = |name: &str| unprivileged(&control.with_file_name(name), home);
     let layout = ["--no-sync", "--encoding=UTF8", "--no-locale", "--auth-host=scram-sha-256", "--auth-local=trust"];

@@ -1,10 +1,17 @@
-use crate::engine::{Engine, USER};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::engine::{Engine, PASSWORD, USER};
 
 /// What an installed server is set up for.
 #[derive(Clone)]
 pub(crate) enum Profile {
     /// For tests: no syncing, and an odd time zone.
     Quick,
+    /// For the tests of TLS. The user `stageprop_certified` logs in only with a certificate.
+    Secure { certificates: PathBuf },
     /// For benchmarks: every commit is synced, and the user may set up replication.
     Durable { server_id: u8 },
 }
@@ -20,6 +27,12 @@ impl Profile {
             (Self::Quick, _) => "skip-log-bin innodb-flush-log-at-trx-commit=0 innodb-flush-method=nosync \
                 innodb-doublewrite=0 default-time-zone=-09:30 max-allowed-packet=64M"
                 .into(),
+            (Self::Secure { .. }, Engine::Postgres) => {
+                "fsync=off ssl=on ssl_cert_file=../server.pem ssl_key_file=../server.key \
+                ssl_ca_file=../authority.pem hba_file=hba.conf"
+                    .into()
+            }
+            (Self::Secure { .. }, _) => "ssl-cert=../server.pem ssl-key=../server.key ssl-ca=../authority.pem".into(),
             // Vacuum and checkpoints come between the timed runs, not during one of them.
             (Self::Durable { .. }, Engine::Postgres) => "shared_buffers=1GB work_mem=64MB maintenance_work_mem=256MB \
                 max_wal_size=8GB checkpoint_timeout=1h autovacuum=off jit=off wal_level=logical \
@@ -41,10 +54,27 @@ impl Profile {
         settings.split_whitespace().map(Into::into).collect()
     }
 
+    /// Puts the files that the settings name into the server's folder.
+    pub(super) fn furnish(&self, home: &Path) -> Result<()> {
+        let Self::Secure { certificates } = self else { return Ok(()) };
+        for file in ["authority.pem", "server.pem", "server.key"] {
+            fs::copy(certificates.join(file), home.join(file))?;
+        }
+        Ok(fs::write(
+            home.join("hba.conf"),
+            "hostssl all stageprop_certified all cert\nhostssl all all all scram-sha-256\n",
+        )?)
+    }
+
     /// What follows the engine's script in `docker/init`.
     pub(super) fn statements(&self, engine: Engine) -> String {
         match (self, engine) {
             (Self::Quick, _) => String::new(),
+            (Self::Secure { .. }, Engine::Postgres) => "CREATE ROLE stageprop_certified LOGIN;\n".into(),
+            (Self::Secure { .. }, _) => format!(
+                "CREATE USER stageprop_certified IDENTIFIED BY '{PASSWORD}' REQUIRE X509;\n\
+     GRANT SELECT ON stageprop_home.* TO stageprop_certified;\n"
+            ),
             (Self::Durable { .. }, Engine::Postgres) => format!("ALTER ROLE {USER} SUPERUSER;\n"),
             (Self::Durable { .. }, _) => format!("GRANT ALL ON *.* TO '{USER}'@'%';\n"),
         }

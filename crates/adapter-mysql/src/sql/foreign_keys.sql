@@ -3,7 +3,8 @@
 SELECT k.constraint_name, k.table_schema, k.table_name, k.column_name,
   k.referenced_table_schema, k.referenced_table_name, k.referenced_column_name, r.on_delete, r.on_update
 FROM information_schema.key_column_usage k
-JOIN (
+-- MariaDB shows the actions only to a user with a right, beyond SELECT, on the whole database.
+LEFT JOIN (
   SELECT DISTINCT constraint_schema AS owner, table_name AS child, constraint_name AS name,
     delete_rule AS on_delete, update_rule AS on_update
   FROM information_schema.referential_constraints

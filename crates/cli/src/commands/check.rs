@@ -1,5 +1,5 @@
 use clap::Args;
-use stageprop_core::model::{CheckReport, Severity};
+use stageprop_core::report::{CheckReport, Severity};
 use stageprop_core::{Error, Pipeline};
 
 use super::task::{Every, Task};
@@ -8,6 +8,7 @@ use crate::output::{Page, Report, count};
 
 /// Report all that would stop or trouble a run, and change nothing
 #[derive(Args)]
+#[command(after_help = "Examples:\n  stageprop check\n  stageprop check --pipeline catalog --json")]
 pub(crate) struct Check {
     #[command(flatten)]
     _every: Every,

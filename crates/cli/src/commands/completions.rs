@@ -1,6 +1,6 @@
 use std::io::{Write, stdout};
 
-use clap::{Args, CommandFactory};
+use clap::Args;
 use clap_complete::Shell;
 
 use crate::arguments::Arguments;
@@ -17,7 +17,9 @@ impl Completions {
     pub(super) fn run(self) -> Exit {
         // The generator panics on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "stageprop", &mut script);
+        let mut command = Arguments::as_invoked();
+        let name = command.get_name().to_owned();
+        clap_complete::generate(self.shell, &mut command, name, &mut script);
         let _ = stdout().write_all(&script);
         Exit::Done
     }

@@ -2,10 +2,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use stageprop_core::Pipeline;
 use stageprop_core::adapter::ConnectOptions;
-use stageprop_core::model::Address;
 use stageprop_core::sql::Sql;
+use stageprop_core::{Address, Pipeline};
 
 use super::exceptions::Resolve;
 use super::install::Install;
@@ -27,6 +26,7 @@ const SETTINGS: &str = include_str!("demo/stageprop.toml");
 
 /// Build a small shop in two SQLite files, and review, publish and undo some edits
 #[derive(Args)]
+#[command(after_help = "Example:\n  stageprop demo shop")]
 pub(crate) struct Demo {
     /// A new or empty folder [default: stageprop-demo, numbered if that is taken]
     dir: Option<PathBuf>,
@@ -120,5 +120,5 @@ async fn execute(address: &Address, script: &'static str) -> Result<(), Failure>
         session.close().await;
         Ok(())
     };
-    work.await.map_err(|error: stageprop_core::model::DbError| Failure::Refused(format!("{address}: {error}")))
+    work.await.map_err(|error: stageprop_core::DbError| Failure::Refused(format!("{address}: {error}")))
 }

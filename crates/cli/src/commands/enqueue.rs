@@ -1,6 +1,7 @@
 use clap::{ArgGroup, Args};
 use serde::Serialize;
-use stageprop_core::{EnqueueOptions, Error, Pipeline, Rows};
+use stageprop_core::options::{EnqueueOptions, Rows};
+use stageprop_core::{Error, Pipeline};
 
 use super::task::{Every, Task};
 use crate::output::{Page, Report, count};

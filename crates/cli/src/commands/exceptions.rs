@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
-use stageprop_core::model::{Exception, RunReport};
-use stageprop_core::{Error, ExceptionFilter, Permits, Pipeline, Remedy, Which};
+use stageprop_core::options::{ExceptionFilter, Permits, Remedy, Which};
+use stageprop_core::report::{Exception, RunReport};
+use stageprop_core::{Error, Pipeline};
 
 use super::selection::Guards;
 use super::task::{Every, Task, each_pipeline};
@@ -20,10 +21,13 @@ pub(crate) enum Exceptions {
     /// Show exceptions with the source's and the target's row
     Show(Show),
     /// Publish held changes as they are now
+    #[command(after_help = "Example:\n  stageprop exceptions retry --all")]
     Retry(Attempt),
     /// Publish held changes, and overwrite the target where they conflict
+    #[command(after_help = "Example:\n  stageprop exceptions force 12")]
     Force(Attempt),
     /// Settle held changes without applying them
+    #[command(after_help = "Example:\n  stageprop exceptions discard 12 13")]
     Discard(Targets),
     /// Delete old runs and resolved exceptions
     Prune(Prune),
@@ -45,6 +49,7 @@ impl Exceptions {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  stageprop exceptions list --resolved --limit 20")]
 pub(crate) struct List {
     /// List the resolved ones too
     #[arg(long)]
@@ -57,6 +62,7 @@ pub(crate) struct List {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  stageprop exceptions show 12 13")]
 pub(crate) struct Show {
     #[arg(required = true, value_name = "ID")]
     ids: Vec<i64>,
@@ -81,6 +87,7 @@ pub(crate) struct Attempt {
 }
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  stageprop exceptions prune --older-than 30days")]
 pub(crate) struct Prune {
     /// Such as `30days` [default: the pipeline's `history_days`]
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]

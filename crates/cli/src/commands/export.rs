@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::Side;
-use stageprop_core::{Error, Pipeline};
+use stageprop_core::{Error, Pipeline, Side};
 
 use super::task::{Place, Task, each_pipeline, on_database};
 use crate::arguments::Global;

@@ -1,6 +1,6 @@
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::Run;
+use stageprop_core::report::Run;
 use stageprop_core::{Error, Pipeline};
 
 use super::task::{Every, Task};
@@ -8,6 +8,7 @@ use crate::output::{Page, Report, show_counts};
 
 /// List past runs: who, when, the message and the counts
 #[derive(Args)]
+#[command(after_help = "Examples:\n  stageprop history --limit 5\n  stageprop history 41")]
 pub(crate) struct History {
     /// Show this run, table by table
     run: Option<i64>,

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::{
-    Counts, DecimalMark, ErrorBudget, HeaderMap, ImportMode, ImportReport, InputFile, Limit, Side,
+use stageprop_core::options::{
+    DecimalMark, ErrorBudget, HeaderMap, ImportMode, ImportOptions, InputFile, Limit, Permits,
 };
-use stageprop_core::{Error, ImportOptions, Permits, Pipeline};
+use stageprop_core::report::{Counts, ImportReport};
+use stageprop_core::{Error, Pipeline, Side};
 use tempfile::NamedTempFile;
 
 use super::selection::Guards;

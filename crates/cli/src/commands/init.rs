@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::{Address, Side};
-use stageprop_core::{Pipeline, Settings};
+use stageprop_core::{Address, Pipeline, Settings, Side};
 
 use crate::arguments::Global;
 use crate::configuration::complete;

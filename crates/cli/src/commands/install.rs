@@ -1,7 +1,7 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use stageprop_core::model::{InstallReport, Side};
-use stageprop_core::{Error, Pipeline};
+use stageprop_core::report::InstallReport;
+use stageprop_core::{Error, Pipeline, Side};
 
 use super::task::{Every, Task, each_pipeline};
 use crate::arguments::Global;

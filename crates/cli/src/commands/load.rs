@@ -2,8 +2,9 @@ use std::num::NonZeroUsize;
 
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::{Limit, LoadReport};
-use stageprop_core::{Error, LoadOptions, Permits, Pipeline};
+use stageprop_core::options::{Limit, LoadOptions, Permits};
+use stageprop_core::report::LoadReport;
+use stageprop_core::{Error, Pipeline};
 
 use super::selection::Guards;
 use super::task::{Every, Task};

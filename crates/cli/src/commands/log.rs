@@ -1,5 +1,5 @@
 use clap::Args;
-use stageprop_core::model::{Entries, Entry};
+use stageprop_core::report::{Entries, Entry};
 use stageprop_core::{Error, Pipeline};
 
 use super::selection::Selection;

@@ -12,6 +12,7 @@ mod init;
 mod install;
 mod load;
 mod log;
+mod man;
 mod plan;
 mod publish;
 mod selection;
@@ -55,6 +56,7 @@ pub(crate) enum Command {
     Export(export::Export),
     Sweep(sweep::Sweep),
     Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Command {
@@ -85,6 +87,7 @@ impl Command {
             Self::Export(export) => export.run(global, printer).await,
             Self::Sweep(task) => each_pipeline(&task, global, printer).await,
             Self::Completions(completions) => Ok(completions.run()),
+            Self::Man(man) => man.run(),
         }
     }
 }

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::{Error, Permits, Pipeline, model};
+use stageprop_core::options::Permits;
+use stageprop_core::{Error, Pipeline, report};
 
 use super::publish::Release;
 use super::task::{Every, Task};
@@ -32,7 +33,7 @@ pub(crate) struct Plan {
 #[derive(Serialize)]
 pub(super) struct Planned {
     #[serde(flatten)]
-    pub plan: model::Plan,
+    pub plan: report::Plan,
     #[serde(skip_serializing_if = "Option::is_none")]
     html: Option<String>,
     #[serde(skip)]

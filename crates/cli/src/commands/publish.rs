@@ -1,8 +1,9 @@
 use std::num::NonZeroUsize;
 
 use clap::Args;
-use stageprop_core::model::{ConflictAction, ConflictRule, Limit, RunReport};
-use stageprop_core::{Error, Permits, Pipeline, PublishOptions};
+use stageprop_core::options::{ConflictAction, ConflictRule, Limit, Permits};
+use stageprop_core::report::RunReport;
+use stageprop_core::{Error, Pipeline, PublishOptions};
 
 use super::selection::{Deletes, Selection};
 use super::task::{Every, Task};

@@ -1,8 +1,7 @@
 //! The flags that several commands share.
 
 use clap::Args;
-use stageprop_core::model::{DateTime, Scope};
-use stageprop_core::{Criteria, Permits};
+use stageprop_core::options::{Criteria, DateTime, Permits, Scope};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Selection")]

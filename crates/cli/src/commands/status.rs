@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use clap::Args;
-use stageprop_core::model::StatusReport;
+use stageprop_core::report::StatusReport;
 use stageprop_core::{Error, Pipeline};
 
 use super::task::{Every, Task};
@@ -9,6 +9,7 @@ use crate::output::{Page, Report};
 
 /// Count the pending and held entries of each table and filter
 #[derive(Args, Default)]
+#[command(after_help = "Examples:\n  stageprop status\n  stageprop status --json")]
 pub(crate) struct Status {
     #[command(flatten)]
     _every: Every,

@@ -1,5 +1,5 @@
 use clap::Args;
-use stageprop_core::model::SweepReport;
+use stageprop_core::report::SweepReport;
 use stageprop_core::{Error, Pipeline};
 
 use super::task::{Every, Task};
@@ -7,6 +7,7 @@ use crate::output::{Page, Report};
 
 /// Drop the staging tables of a load that died, and bring back its indexes
 #[derive(Args)]
+#[command(after_help = "Example:\n  stageprop sweep --all")]
 pub(crate) struct Sweep {
     #[command(flatten)]
     every: Every,

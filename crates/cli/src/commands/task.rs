@@ -1,8 +1,8 @@
 //! What the commands that work on pipelines share.
 
 use clap::Args;
-use stageprop_core::model::{Address, Side};
-use stageprop_core::{Database, Error, Permits, Pipeline};
+use stageprop_core::options::Permits;
+use stageprop_core::{Address, Database, Error, Pipeline, Side};
 
 use crate::arguments::Global;
 use crate::configuration::{Choice, Chosen, pipelines};

@@ -1,6 +1,7 @@
 use clap::Args;
-use stageprop_core::model::{Conclusion, Counts, UndoReport};
-use stageprop_core::{Error, Permits, Pipeline, UndoOptions};
+use stageprop_core::options::{Permits, UndoOptions};
+use stageprop_core::report::{Conclusion, Counts, UndoReport};
+use stageprop_core::{Error, Pipeline};
 
 use super::selection::Guards;
 use super::task::{Every, Task};

@@ -7,6 +7,7 @@ use crate::output::{Page, Report, count};
 
 /// Remove all that `install` made
 #[derive(Args)]
+#[command(after_help = "Examples:\n  stageprop uninstall\n  stageprop uninstall --force")]
 pub(crate) struct Uninstall {
     /// Give up the changes that are not yet published
     #[arg(long)]

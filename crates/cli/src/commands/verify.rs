@@ -1,7 +1,8 @@
 use clap::Args;
 use serde::Serialize;
-use stageprop_core::model::{Comparison, Conclusion, DifferenceKind, Limit, TableComparison, VerifyReport};
-use stageprop_core::{Error, Permits, Pipeline, RepairOptions};
+use stageprop_core::options::{Limit, Permits, RepairOptions};
+use stageprop_core::report::{Comparison, Conclusion, DifferenceKind, TableComparison, VerifyReport};
+use stageprop_core::{Error, Pipeline};
 
 use super::selection::Deletes;
 use super::task::{Every, Task};

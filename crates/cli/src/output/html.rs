@@ -1,7 +1,7 @@
 //! A plan as one page that needs no other file.
 
 use minijinja::{AutoEscape, Environment, context};
-use stageprop_core::model::{Plan, RowPlan};
+use stageprop_core::report::{Plan, RowPlan};
 
 use super::plan::Marked;
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use stageprop_core::model::{ColumnPlan, Counts, Plan, RowPlan};
+use stageprop_core::report::{ColumnPlan, Counts, Plan, RowPlan};
 
 use super::run::show_counts_of;
 use super::{Page, count};

@@ -2,7 +2,7 @@ use std::io::{Write, stderr, stdout};
 
 use serde::Serialize;
 use stageprop_core::Error;
-use stageprop_core::model::{Progress, RunReport};
+use stageprop_core::report::{Progress, RunReport};
 
 use super::progress::Meter;
 use super::{Page, show_exceptions};

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use stageprop_core::model::{Progress, Step};
+use stageprop_core::report::{Progress, Step};
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 

@@ -1,6 +1,6 @@
 //! How a run is shown, whichever command made it.
 
-use stageprop_core::model::{Counts, Exception, RunReport, TableCounts};
+use stageprop_core::report::{Counts, Exception, RunReport, TableCounts};
 
 use super::{Page, Report, count};
 use crate::failure::Exit;

@@ -1,4 +1,4 @@
-//! The binary's own part: flags, configuration, output, exit codes and signals. It runs on SQLite files.
+//! The binary's own part: flags, configuration, output, exit codes and signals. It runs on SQLite files, but for the passwords.
 
 #![cfg(feature = "sqlite")]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
@@ -6,6 +6,8 @@
 mod commands;
 mod configuration;
 mod files;
+mod manual;
+mod passwords;
 mod release;
 mod shop;
 #[cfg(unix)]

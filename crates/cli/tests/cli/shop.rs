@@ -1,8 +1,8 @@
 use std::process::Command;
 use std::time::Duration;
 
+use stageprop_core::Address;
 use stageprop_core::adapter::{ConnectOptions, Engine};
-use stageprop_core::model::Address;
 use stageprop_core::sql::Sql;
 use tempfile::TempDir;
 

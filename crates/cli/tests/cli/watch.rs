@@ -4,14 +4,16 @@ use std::process::{Child, ChildStderr, Command, Stdio};
 
 use crate::shop::{Shop, assert_says};
 
+const LISTEN: &str = " --listen 127.0.0.1:0";
+
 struct Watch {
     process: Child,
     log: Lines<BufReader<ChildStderr>>,
 }
 
 impl Watch {
-    fn start(shop: &Shop) -> Self {
-        let mut command = shop.command("watch --interval 10ms --listen 127.0.0.1:0 --log-format json");
+    fn start(shop: &Shop, flags: &str) -> Self {
+        let mut command = shop.command(&format!("watch --interval 10ms --log-format json{flags}"));
         let mut process = command.stderr(Stdio::piped()).spawn().unwrap();
         Self { log: BufReader::new(process.stderr.take().unwrap()).lines(), process }
     }
@@ -36,6 +38,35 @@ fn get(address: &str, path: &str) -> String {
     response
 }
 
+/// The addresses at which a process listens, as the kernel writes them.
+#[cfg(target_os = "linux")]
+fn listening(process: &Child) -> Vec<String> {
+    let links = std::fs::read_dir(format!("/proc/{}/fd", process.id())).unwrap().flatten();
+    let links = Vec::from_iter(links.filter_map(|link| link.path().read_link().ok()));
+    let table =
+        ["tcp", "tcp6"].map(|name| std::fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default()).concat();
+    let sockets = table.lines().map(|line| Vec::from_iter(line.split_whitespace()));
+    sockets
+        .filter(|fields| links.contains(&format!("socket:[{}]", fields[9]).into()))
+        .map(|fields| fields[1].into())
+        .collect()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn metrics_are_served_only_where_it_is_told() {
+    let shop = Shop::new();
+    let mut silent = Watch::start(&shop, "");
+    silent.wait_for(&["watching"]);
+    assert_eq!(listening(&silent.process), [""; 0]);
+    let mut serving = Watch::start(&shop, LISTEN);
+    let address: std::net::SocketAddr = serving.wait_for(&["serving"])["address"].as_str().unwrap().parse().unwrap();
+    assert_eq!(
+        listening(&serving.process),
+        [format!("{:08X}:{:04X}", u32::from_ne_bytes([127, 0, 0, 1]), address.port())]
+    );
+}
+
 #[test]
 fn a_stopped_pipeline_does_not_stop_the_other() {
     let shop = Shop::new();
@@ -47,7 +78,7 @@ fn a_stopped_pipeline_does_not_stop_the_other() {
     shop.sql("live.db", "insert into category values (9, 'Live', null)");
     shop.sql("staging.db", "insert into category values (9, 'New', null)");
 
-    let mut watch = Watch::start(&shop);
+    let mut watch = Watch::start(&shop, LISTEN);
     let address = watch.wait_for(&["serving"])["address"].as_str().unwrap().to_owned();
     watch.wait_for(&["ERROR", "1 conflict", "shop"]);
     shop.sql("staging.db", "delete from price where product = 2");

@@ -51,6 +51,12 @@ impl Connection {
             .unwrap_or_else(silence)
             .map_err(|error| {
                 let class = match error.class {
+                    // The drivers report a failed handshake each in its own way, some as a broken connection.
+                    _ if error.code.is_none()
+                        && ["certificate", "TLS", "SSL"].iter().any(|it| error.message.contains(it)) =>
+                    {
+                        ErrorClass::Tls
+                    }
                     ErrorClass::Disconnected => ErrorClass::Unreachable,
                     ErrorClass::Denied => ErrorClass::Login,
                     class => class,

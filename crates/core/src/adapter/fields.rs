@@ -1,4 +1,4 @@
-use crate::model::{DateTime, ForeignKey, Ident, InstalledTrigger, OnChange, Row, Table, TableName, Value};
+use crate::model::{DateTime, ForeignKey, Ident, InstalledTrigger, OnChange, Row, TableName, Value};
 
 /// Takes a row of bookkeeping or catalog data apart, from left to right.
 #[derive(Debug)]
@@ -68,16 +68,13 @@ impl Fields {
     }
 
     /// One column of a foreign key: name, child, column, parent, referenced column, ON DELETE, ON UPDATE.
+    /// The actions are NULL where the user may not see them.
     pub fn foreign_key(&mut self) -> ForeignKey {
-        ForeignKey {
-            name: self.ident(),
-            child: self.table_name(),
-            columns: vec![self.ident()],
-            parent: self.table_name(),
-            referenced: vec![self.ident()],
-            on_delete: OnChange::parse(&self.text()),
-            on_update: OnChange::parse(&self.text()),
-        }
+        let (name, child, columns) = (self.ident(), self.table_name(), vec![self.ident()]);
+        let (parent, referenced) = (self.table_name(), vec![self.ident()]);
+        let (on_delete, on_update) = (self.optional_text(), OnChange::parse(&self.text()));
+        let (is_veiled, on_delete) = (on_delete.is_none(), OnChange::parse(&on_delete.unwrap_or_default()));
+        ForeignKey { name, child, columns, parent, referenced, on_delete, on_update, is_veiled }
     }
 
     /// A trigger: name, table, whether it is enabled, body, revision.
@@ -89,12 +86,6 @@ impl Fields {
             body: self.text(),
             revision: self.text(),
         }
-    }
-
-    /// Takes a table's name, and finds it among `tables`.
-    pub fn owner<'a>(&mut self, tables: &'a mut [Table]) -> Option<&'a mut Table> {
-        let name = self.table_name();
-        tables.iter_mut().find(|table| table.name == name)
     }
 
     pub(crate) fn time(&mut self) -> Option<DateTime> {

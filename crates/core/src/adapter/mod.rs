@@ -1,10 +1,12 @@
 //! The contract between core and an engine's adapter.
 
+mod catalog;
 mod connection;
 mod fields;
 mod rows;
 mod session;
 
+pub use catalog::Listings;
 pub(crate) use connection::Connection;
 pub use fields::Fields;
 pub use rows::{Batches, Query, RowSink, fetch, fetch_as, fetch_one};

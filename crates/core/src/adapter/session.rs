@@ -3,20 +3,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Batches, Query, RowSink};
-use crate::model::{
-    Address, Column, DbError, DbResult, ErrorClass, ForeignKey, Ident, InstalledTrigger, Privilege, Row, Snippet,
-    Table, TableName,
-};
+use super::{Batches, Listings, Query, RowSink};
+use crate::model::{Address, Column, DbError, DbResult, ErrorClass, Ident, Privilege, Row, Snippet, Table, TableName};
 use crate::sql::{Dialect, Sql};
 
-/// Opens sessions on one kind of database.
+/// One kind of database. Only stageprop's adapter crates implement it.
 #[async_trait]
 pub trait Engine: Send + Sync {
     /// Connects to a database that exists; it never creates one.
     ///
     /// The session commits each statement until a transaction begins, reads double quotes as names,
     /// and behaves alike whatever the server's time zone, locale and modes.
+    #[doc(hidden)]
     async fn connect(&self, address: &Address, options: &ConnectOptions) -> DbResult<Box<dyn Session>>;
 }
 
@@ -32,6 +30,7 @@ pub struct ConnectOptions {
 #[derive(Clone)]
 pub struct Server {
     pub dialect: Arc<dyn Dialect>,
+    pub listings: Listings,
     /// Two servers of one family understand each other's types.
     pub family: &'static str,
     /// The session's user, as GRANT names it.
@@ -101,21 +100,8 @@ pub trait Session: Send {
 
     async fn unlock(&mut self, name: &str) -> DbResult<()>;
 
-    /// The lasting tables of every user schema, without partitions.
-    async fn list_tables(&mut self) -> DbResult<Vec<TableName>>;
-
-    /// The temporary tables that stageprop has defined, where definitions outlast their sessions.
-    async fn list_temporaries(&mut self) -> DbResult<Vec<TableName>> {
-        Ok(Vec::new())
-    }
-
     /// Describes those of `names` that exist.
     async fn describe(&mut self, names: &[TableName]) -> DbResult<Vec<Table>>;
-
-    async fn foreign_keys(&mut self) -> DbResult<Vec<ForeignKey>>;
-
-    /// Users' triggers and stageprop's.
-    async fn triggers(&mut self) -> DbResult<Vec<InstalledTrigger>>;
 
     /// Those of `privileges` that the user does not have. A right on what does not exist is not missing.
     async fn lacking(&mut self, privileges: &[Privilege]) -> DbResult<Vec<Privilege>>;

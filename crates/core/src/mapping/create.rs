@@ -277,6 +277,7 @@ impl Designer<'_> {
                 referenced: names(referenced),
                 on_delete,
                 on_update,
+                is_veiled: false,
             });
         }
         carried

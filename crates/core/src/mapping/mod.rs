@@ -13,6 +13,7 @@ mod quirks;
 mod reversal;
 mod source;
 mod target;
+mod warnings;
 
 pub(crate) use catalog::Catalog;
 pub(crate) use create::{Blueprint, blueprint};
@@ -20,6 +21,6 @@ pub(crate) use fit::{fit, storable};
 pub(crate) use graph::{parents_first, reachable};
 pub(crate) use key::describe_key;
 pub(crate) use meaning::Identity;
-pub(crate) use narrowing::narrowing;
 pub(crate) use source::{Source, SourceTable};
 pub(crate) use target::{ColumnMap, Mapping, TableMap, Written, target_name};
+pub(crate) use warnings::check_columns;

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 use super::{Catalog, reachable};
 use crate::adapter::Connection;
 use crate::model::{
-    Column, ConflictAction, ConflictRule, Error, ForeignKey, LogKind, Quirk, Result, Settings, Table, TableName,
+    Column, ConflictAction, ConflictRule, Error, ForeignKey, LogKind, Quirk, Result, Settings, Side, Table, TableName,
     TableSettings,
 };
 use crate::sql;
@@ -56,6 +56,8 @@ impl Source {
             unseen.map(|name| format!("the catalog lists {name}, and does not describe it. Check your rights to it.")),
         );
 
+        let is_near = |key: &&ForeignKey| described.iter().any(|table| table.name == key.child);
+        problems.extend(foreign_keys.iter().filter(is_near).filter_map(|key| key.veil(Side::Source)));
         let mut tables = Vec::new();
         // Staging tables, and those of rejected records, do not have stageprop's prefix.
         let is_users =

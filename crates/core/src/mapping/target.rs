@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{Catalog, SourceTable, fit, parents_first, reachable};
 use crate::adapter::{Connection, Server};
-use crate::model::{Column, ForeignKey, Generation, Ident, Kind, Quirk, Result, Settings, Table, TableName, Value};
+use crate::model::{
+    Column, ForeignKey, Generation, Ident, Kind, Quirk, Result, Settings, Side, Table, TableName, Value,
+};
 use crate::sql::Purpose;
 
 /// The target, as far as one pipeline is concerned.
@@ -97,6 +99,8 @@ impl Mapping {
                 }
             }
         }
+        let is_near = |key: &&ForeignKey| unmapped.described.iter().any(|table| table.name == key.child);
+        problems.extend(unmapped.foreign_keys.iter().filter(is_near).filter_map(|key| key.veil(Side::Target)));
         problems.extend(identical.iter().cloned());
         Ok(Self { tables: maps, problems, identical, ..unmapped })
     }

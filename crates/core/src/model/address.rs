@@ -13,12 +13,17 @@ pub struct Address {
     pub scheme: String,
     pub user: Option<String>,
     password: Option<SecretString>,
+    #[doc(hidden)]
     pub host: String,
+    #[doc(hidden)]
     pub port: Option<u16>,
     /// The database's name, or the path of its file.
+    #[doc(hidden)]
     pub database: String,
     /// A Unix socket to use in place of host and port.
+    #[doc(hidden)]
     pub socket: Option<PathBuf>,
+    #[doc(hidden)]
     pub tls: Tls,
     shown: String,
 }
@@ -83,6 +88,12 @@ impl Address {
         self.port = url.port();
         self.database = decode(url.path().trim_start_matches('/'));
         url.query_pairs().try_for_each(|(name, value)| self.set_parameter(&name, &value))?;
+        if self.tls.certificate.is_some() != self.tls.key.is_some() {
+            return Err("sslcert and sslkey go together: name both".into());
+        }
+        if self.socket.is_some() && !matches!(self.tls.mode, TlsMode::Disable | TlsMode::Prefer) {
+            return Err("a socket has no TLS: take out socket or sslmode".into());
+        }
         let _ = url.set_password(None);
         self.shown = url.into();
         Ok(())
@@ -154,6 +165,12 @@ mod tests {
         assert_eq!(address.password(), Some("p@ss/"));
         assert_eq!(address.to_string(), "postgres://ann@db:6543/shop?sslmode=require");
         assert!(!format!("{address:?}").contains("p@ss"));
+    }
+
+    #[test]
+    fn no_part_of_tls_is_dropped_in_silence() {
+        assert!(Address::parse("mysql://db/x?sslcert=a.pem").unwrap_err().contains("sslkey"));
+        assert!(Address::parse("mysql://db/x?socket=/run/db&sslmode=require").unwrap_err().contains("no TLS"));
     }
 
     #[test]

@@ -123,6 +123,8 @@ pub enum ErrorClass {
     Disconnected,
     /// The connection broke during a commit, which may have landed.
     CommitUnknown,
+    /// No connection could be made that is as secure as the URL asks.
+    Tls,
     Login,
     Denied,
     /// What was to be created is already there.
@@ -145,6 +147,7 @@ impl ErrorClass {
             Self::Unreachable => ". Check that the server is running, and the host and port in the URL.",
             Self::Disconnected => ". The connection was lost: run the command again.",
             Self::CommitUnknown => ". The commit may have landed: run the command again, and it will find out.",
+            Self::Tls => ". Check that the server has TLS, and the URL's host, sslrootcert, sslcert and sslkey.",
             Self::Login => ". Check the user, the database and the password (in the URL, a variable or a file).",
             Self::Denied => ". `stageprop check` lists the grants that are missing.",
             Self::Unique | Self::ForeignKey | Self::Row | Self::Exists | Self::Other => "",

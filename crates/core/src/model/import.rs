@@ -86,6 +86,7 @@ pub enum DecimalMark {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ImportMode {
     #[default]
     Insert,
@@ -96,6 +97,7 @@ pub enum ImportMode {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum ErrorBudget {
     /// One count over all streams.
     #[default]

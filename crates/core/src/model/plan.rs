@@ -96,6 +96,7 @@ pub struct RowPlan {
 /// What would become of a row of the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Effect {
     Insert,
     Update,

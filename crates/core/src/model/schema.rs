@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::{ColumnType, Decimal, Ident, Snippet, TableName, find_by_name};
+use super::{ColumnType, Decimal, Ident, Side, Snippet, TableName, find_by_name};
 
 /// A table as its catalog describes it.
 #[derive(Clone, Debug)]
@@ -202,6 +202,8 @@ pub struct ForeignKey {
     pub referenced: Vec<Ident>,
     pub on_delete: OnChange,
     pub on_update: OnChange,
+    /// The catalog does not tell this user the actions.
+    pub is_veiled: bool,
 }
 
 impl ForeignKey {
@@ -218,6 +220,14 @@ impl ForeignKey {
             }
         }
         keys
+    }
+
+    /// Without its actions, a cascade could go unseen.
+    pub(crate) fn veil(&self, side: Side) -> Option<String> {
+        let (name, child) = (&self.name, &self.child);
+        self.is_veiled.then(|| {
+        format!("the {side}'s user may not see what the foreign key {name} of {child} does. Grant it REFERENCES on that whole database.")
+    })
     }
 
     pub(crate) fn no_match(&self, reference: &str) -> String {

@@ -115,6 +115,7 @@ pub struct TableSettings {
 /// How much of a target row must be as the source had it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ConflictRule {
     #[default]
     Key,
@@ -124,6 +125,7 @@ pub enum ConflictRule {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum ConflictAction {
     #[default]
     Stop,
@@ -134,6 +136,7 @@ pub enum ConflictAction {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum OutsideCascade {
     #[default]
     Refuse,
@@ -151,6 +154,7 @@ pub enum Scope {
 /// Where the entries come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum LogKind {
     #[default]
     Native,

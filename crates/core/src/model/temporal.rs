@@ -113,7 +113,9 @@ impl fmt::Display for Time {
 /// A date and a time of day, in no zone or in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DateTime {
+    #[doc(hidden)]
     pub date: Date,
+    #[doc(hidden)]
     pub time: Time,
 }
 

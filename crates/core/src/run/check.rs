@@ -1,14 +1,13 @@
 use std::sync::Arc;
 
-use super::job::{Job, Ready, Site};
+use super::steps::job::{Job, Ready, Site};
+use super::steps::rights::needs;
 use super::{Pipeline, PublishOptions};
 use crate::capture::Captures;
-use crate::mapping::{Mapping, TableMap, Written, narrowing};
-use crate::model::{
-    CheckReport, Error, ErrorClass, Generation, Kind, Privilege, Result, Severity, Side, Table, TableName,
-};
+use crate::mapping::{Mapping, check_columns};
+use crate::model::{CheckReport, Error, ErrorClass, Privilege, Result, Severity, Side};
 use crate::sql;
-use crate::store::{RunKind, Store};
+use crate::store::RunKind;
 
 const PENDING_ROWS_NAMED: usize = 5;
 
@@ -164,36 +163,6 @@ impl Job {
     }
 }
 
-/// The rights that runs need on one side.
-pub(super) fn needs(store: &Store, captures: &Captures, mapping: &Mapping, journaled: &[&Table]) -> Vec<Privilege> {
-    let shelves = store.shelves().into_iter().map(|shelf| store.table(shelf));
-    let mut needs: Vec<Privilege> = Vec::new();
-    let written: Vec<_> = if store.side == Side::Source {
-        needs.push(Privilege::ReadSnapshots);
-        needs.extend(captures.tables.iter().map(|capture| Privilege::Select(capture.table.table.name.clone())));
-        let staglog = captures.staglog.iter().map(|staglog| staglog.name().clone());
-        captures.tables.iter().map(|capture| capture.log.name.clone()).chain(staglog).chain(shelves).collect()
-    } else {
-        let is_mapped = |name: &TableName| mapping.tables.iter().any(|map| map.target.name == *name);
-        let children = mapping.foreign_keys.iter().filter(|key| is_mapped(&key.parent) && !is_mapped(&key.child));
-        needs.extend(crate::mapping::reachable(children.map(|key| &key.child), &[]).into_iter().map(Privilege::Select));
-        let sequences =
-            mapping.tables.iter().flat_map(|map| &map.columns).filter_map(|column| column.target.sequence.clone());
-        needs.extend(
-            sequences.map(Privilege::AdvanceSequence).chain([Privilege::CreateTemporaryTables, Privilege::TakeLocks]),
-        );
-        let is_fixed =
-            |map: &&Arc<TableMap>| map.columns.iter().any(|it| it.target.generation == Generation::FixedIdentity);
-        needs.extend(
-            mapping.tables.iter().filter(is_fixed).map(|map| Privilege::WriteIdentity(map.target.name.clone())),
-        );
-        let journals = journaled.iter().map(|table| store.journal(table).name);
-        mapping.tables.iter().map(|map| map.target.name.clone()).chain(journals).chain(shelves).collect()
-    };
-    needs.extend(written.into_iter().map(Privilege::Write));
-    needs
-}
-
 /// A refusal or a missing right becomes a finding, so that the check goes on.
 fn as_finding<T>(outcome: Result<T>, report: &mut CheckReport) -> Result<Option<T>> {
     match outcome {
@@ -203,56 +172,4 @@ fn as_finding<T>(outcome: Result<T>, report: &mut CheckReport) -> Result<Option<
         }
         other => other.map(Some),
     }
-}
-
-fn check_columns(map: &TableMap, same_family: bool, report: &mut CheckReport) {
-    let (label, target) = (&map.source.label, &map.target);
-    report.add(
-        Severity::Warning,
-        (!target.is_unique_on(&map.target_key())).then(|| {
-            format!(
-                "no index keeps the key of {} unique on the target, so every run will scan it. Add a unique index.",
-                target.name
-            )
-        }),
-    );
-    for column in map.columns.iter().filter(|column| !column.verbatim && column.written != Written::Never) {
-        let (from, to) = (&column.source, &column.target);
-        let route = format!(
-            "{label}.{} ({}) goes to {}.{} ({})",
-            from.name, from.ty.declared, target.name, to.name, to.ty.declared
-        );
-        let is_foreign = from.ty.kind == Kind::Other && from.ty.affinity.is_none() && !same_family;
-        report.add(Severity::Warning, is_foreign.then(|| format!("{route}: the type has no counterpart, so values travel as the source prints them. Check one, or `exclude` it.")));
-        let narrower = narrowing(&from.ty.kind, &to.ty).filter(|_| !column.lossy);
-        // What a column that takes any type was declared as says little about its values.
-        let severity =
-            if from.ty.affinity.is_some() || to.ty.affinity.is_some() { Severity::Note } else { Severity::Warning };
-        report.add(
-            severity,
-            narrower.map(|narrower| {
-                format!("{route}: {narrower}. Such a row becomes an exception unless the column is widened.")
-            }),
-        );
-        report.add(
-            Severity::Warning,
-            (from.nullable && !to.nullable && !map.source.key.contains(from))
-                .then(|| format!("{route}, which refuses NULL. Align the two.")),
-        );
-    }
-    let unfilled = target.columns.iter().filter(|column| {
-        map.to(&column.name).is_none()
-            && !column.nullable
-            && column.default.is_none()
-            && column.generation == Generation::None
-    });
-    report.add(
-        Severity::Warning,
-        unfilled.map(|column| {
-            format!(
-                "{}.{} is NOT NULL and nothing fills it, so inserts will fail. Give it a default.",
-                target.name, column.name
-            )
-        }),
-    );
 }

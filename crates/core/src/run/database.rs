@@ -2,8 +2,8 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::export::export;
-use super::importer::{Terms, import};
 use super::pipeline::connect_options;
+use super::steps::importer::{Terms, import};
 use crate::adapter::{Connection, Engine};
 use crate::model::{Address, ImportOptions, ImportReport, Limit, OutsideCascade, Progress, Result, Side, five_seconds};
 

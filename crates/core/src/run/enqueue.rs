@@ -1,5 +1,5 @@
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use super::tag::check_filter;
 use crate::capture::{Capture, Captures};
 use crate::model::{Error, ErrorClass, Ident, Result, Snippet};
@@ -12,7 +12,7 @@ use crate::store::Store;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Rows {
-    /// As in [`Criteria::keys`](crate::Criteria::keys). A key that the source lacks is deleted from the target.
+    /// As in [`Criteria::keys`](crate::options::Criteria::keys). A key that the source lacks is deleted from the target.
     Keys(Vec<String>),
     /// A condition in the source's SQL.
     Where(String),

@@ -1,8 +1,8 @@
 use std::collections::HashMap;
 
 use super::Pipeline;
-use super::deliver::Delivery;
-use super::job::{Job, Ready};
+use super::steps::deliver::Delivery;
+use super::steps::job::{Job, Ready};
 use crate::inspect::Policy;
 use crate::model::{ConflictAction, Criteria, Error, Exception, Key, Limit, Result, RunReport};
 use crate::select::{Holds, Selection, Stranded, entries_of};

@@ -1,7 +1,7 @@
 use std::time::{Duration, Instant};
 
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::model::{DateTime, Error, Result, Run};
 use crate::store::{Pairing, Store};
 

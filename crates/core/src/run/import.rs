@@ -1,6 +1,6 @@
 use super::Pipeline;
-use super::importer::{Importer, Terms, import};
-use super::job::{Job, Ready};
+use super::steps::importer::{Importer, Terms, import};
+use super::steps::job::{Job, Ready};
 use crate::model::{Counts, ImportOptions, ImportReport, Result, RunReport, Side, TableCounts};
 use crate::store::{Pairing, RunKind};
 

@@ -1,5 +1,6 @@
 use super::Pipeline;
-use super::job::{Job, Site};
+use super::steps::job::{Job, Site};
+use super::steps::rights::needs;
 use crate::adapter::Connection;
 use crate::capture::{Captures, Installation, Staglog};
 use crate::mapping::{Catalog, Mapping};
@@ -159,7 +160,7 @@ impl Job {
             }
         };
         let (dialect, grantee) = (connection.dialect.clone(), connection.server().user.clone());
-        let needs = super::check::needs(store, &captures, &mapping, &self.journaled(&mapping));
+        let needs = needs(store, &captures, &mapping, &self.journaled(&mapping));
         let grants = needs.iter().filter_map(|privilege| dialect.grant(privilege, &grantee));
         Ok(dialect.script(&ddl.into_iter().chain(grants).collect::<Vec<_>>()))
     }

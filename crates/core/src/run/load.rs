@@ -2,8 +2,8 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::Pipeline;
-use super::job::{Job, Ready, Site};
-use super::streams::Cargo;
+use super::steps::job::{Job, Ready, Site};
+use super::steps::streams::Cargo;
 use crate::mapping::{Blueprint, Catalog, Mapping, SourceTable, blueprint};
 use crate::model::{Error, Limit, LoadReport, Result, RunReport};
 use crate::sql;
@@ -30,7 +30,7 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    pub(super) fn streams(&self) -> usize {
+    pub(crate) fn streams(&self) -> usize {
         self.streams.map_or(1, NonZeroUsize::get)
     }
 }

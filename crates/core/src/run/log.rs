@@ -1,5 +1,5 @@
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::capture::Captures;
 use crate::model::{Criteria, Entries, Result};
 use crate::select::{list, matching};

@@ -1,32 +1,25 @@
-//! The operations, one to a file, each made of the steps above.
+//! The operations, one to a file, and the two types that offer them.
 
 mod check;
-mod choose;
 mod database;
-mod deliver;
 mod enqueue;
 mod exceptions;
 mod export;
 mod history;
 mod import;
-mod importer;
 mod install;
-mod job;
 mod load;
 mod log;
-mod outcome;
 mod pipeline;
 mod plan;
 mod publish;
 mod repair;
 mod status;
-mod streams;
+mod steps;
 mod sweep;
 mod tag;
-mod transport;
 mod undo;
 mod uninstall;
-mod verdict;
 mod verify;
 
 pub use database::Database;

@@ -4,7 +4,7 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use futures_util::future::BoxFuture;
 
-use super::job::{Job, Landing};
+use super::steps::job::{Job, Landing};
 use crate::adapter::{ConnectOptions, Connection, Engine};
 use crate::model::{Error, ErrorClass, Permits, Progress, Result, Settings, Side};
 use crate::sql::Sql;
@@ -22,7 +22,7 @@ pub struct Pipeline {
 }
 
 /// What is needed to connect.
-pub(super) struct Ends {
+pub(crate) struct Ends {
     pub name: String,
     pub settings: Settings,
     /// Who runs it, as the history records them.

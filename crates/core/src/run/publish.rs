@@ -1,9 +1,9 @@
 use std::num::NonZeroUsize;
 
 use super::Pipeline;
-use super::choose::Choice;
-use super::deliver::Delivery;
-use super::job::{Job, Ready};
+use super::steps::choose::Choice;
+use super::steps::deliver::Delivery;
+use super::steps::job::{Job, Ready};
 use crate::inspect::{Policy, inspect};
 use crate::model::{ConflictAction, ConflictRule, Criteria, Error, Limit, Result, RunReport};
 use crate::select::{matching, possible_deletes};

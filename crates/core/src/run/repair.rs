@@ -1,6 +1,6 @@
 use super::Pipeline;
-use super::deliver::Delivery;
-use super::job::Job;
+use super::steps::deliver::Delivery;
+use super::steps::job::Job;
 use crate::model::{Action, Conclusion, Limit, Result, RunReport};
 use crate::select::{Reader, logged_keys};
 use crate::sql::Sql;

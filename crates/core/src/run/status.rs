@@ -4,7 +4,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::capture::{Capture, Captures};
 use crate::model::{Result, Run, StatusReport};
 use crate::select::backlog;
@@ -13,7 +13,7 @@ use crate::select::backlog;
 const FRESH: Duration = Duration::from_secs(5);
 
 /// What a status needs besides the logs' counts.
-pub(super) struct Outline {
+pub(crate) struct Outline {
     taken: Instant,
     logs: Vec<Arc<Capture>>,
     last_run: Option<Run>,

@@ -1,5 +1,5 @@
 use super::Pipeline;
-use super::job::{Job, Ready};
+use super::steps::job::{Job, Ready};
 use crate::mapping::Catalog;
 use crate::model::{Error, ErrorClass, Ident, Result, SweepReport};
 use crate::sql::Sql;

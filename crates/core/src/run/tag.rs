@@ -1,5 +1,5 @@
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::model::{Criteria, Error, Result};
 use crate::select::{Matched, entry_ids, matching};
 use crate::sql;

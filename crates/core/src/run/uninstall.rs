@@ -1,6 +1,6 @@
 use super::Pipeline;
 use super::install::remove_store;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::capture::{Captures, Installation};
 use crate::mapping::Catalog;
 use crate::model::{Error, InstallReport, Result};
@@ -17,6 +17,8 @@ impl Pipeline {
 impl Job {
     async fn uninstall(&mut self, force: bool) -> Result<InstallReport> {
         let site = self.lock().await?;
+        // A format that this release does not know is refused, whichever side has it.
+        site.on_target.pairing(&mut self.target, &site.catalog).await?;
         let is_on_source = site.on_source.pairing(&mut self.source, &site.source.catalog).await?.is_some();
         if is_on_source && !force {
             let mut pair = self.pair(&site).await?;

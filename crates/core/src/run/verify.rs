@@ -1,5 +1,5 @@
 use super::Pipeline;
-use super::job::Job;
+use super::steps::job::Job;
 use crate::inspect::compare;
 use crate::model::{Result, TableName, VerifyReport};
 

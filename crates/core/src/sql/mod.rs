@@ -3,6 +3,7 @@
 mod capabilities;
 mod definition;
 mod dialect;
+mod phrases;
 mod text;
 mod trigger;
 

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroUsize;
 
-use stageprop_core::{Remedy, Result};
+use stageprop_core::Result;
+use stageprop_core::options::Remedy;
 
 use super::Game;
 use crate::harness::counts;

@@ -5,8 +5,8 @@ mod samples;
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use stageprop_core::LoadOptions;
-use stageprop_core::model::{Kind, Limit, Value};
+use stageprop_core::model::{Kind, Value};
+use stageprop_core::options::{Limit, LoadOptions};
 use stageprop_core::sql::Purpose;
 
 use self::samples::{Sample, kinds};

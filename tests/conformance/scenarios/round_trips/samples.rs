@@ -1,7 +1,8 @@
 use fastrand::Rng;
 use stageprop_core::model::{
-    Calendar, ColumnType, Date, DateTime, Decimal, Digits, Ident, Interval, Kind, Repertoire, Time, Value,
+    Calendar, ColumnType, Date, Decimal, Digits, Ident, Interval, Kind, Repertoire, Time, Value,
 };
+use stageprop_core::options::DateTime;
 
 const DRAWS: usize = 20;
 const MICROSECOND: i64 = 1000;

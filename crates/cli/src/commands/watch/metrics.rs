@@ -16,7 +16,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
-use stageprop_core::model::{RunReport, StatusReport};
+use stageprop_core::report::{RunReport, StatusReport};
 use tokio::net::TcpListener;
 
 type Labels = Vec<(&'static str, String)>;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use stageprop_core::model::{Counts, RunReport};
+use stageprop_core::report::{Counts, RunReport};
 use stageprop_core::{Error, Pipeline, PublishOptions};
 use tokio::time::{Instant, sleep_until};
 

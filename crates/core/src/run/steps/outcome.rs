@@ -15,13 +15,13 @@ use crate::store::journal::Journaled;
 use crate::store::{Pair, Pairing, Resolution, RunKind};
 
 /// A run that has committed, and both sides' records as it left them.
-pub(super) struct Committed {
+pub(crate) struct Committed {
     pub report: RunReport,
     pub pair: Pair,
 }
 
 impl Delivery<'_> {
-    pub(super) async fn commit(
+    pub(crate) async fn commit(
         &self,
         job: &mut Job,
         mut ledger: Ledger<'_>,
@@ -87,7 +87,7 @@ impl Delivery<'_> {
     }
 
     /// Rolls back, and records the exceptions in a transaction of their own.
-    pub(super) async fn stop<T>(&self, job: &mut Job, findings: &Findings) -> Result<T> {
+    pub(crate) async fn stop<T>(&self, job: &mut Job, findings: &Findings) -> Result<T> {
         let (before, store) = (&self.ready.pair.target, &self.ready.site.on_target);
         job.target.rollback().await?;
         if let Some(undoing) = &self.undoing {

@@ -17,7 +17,7 @@ const ROUNDS_FOR_A_PART: usize = 16;
 const WAYS_TO_RELEASE: &str =
     "`--filter` lifts a filter's embargo, and `stageprop exceptions retry` sends what was undone";
 
-pub(super) struct Choice {
+pub(crate) struct Choice {
     pub selected: Vec<Selected>,
     pub stage: Stage,
     pub dependencies: Entries,
@@ -27,7 +27,7 @@ pub(super) struct Choice {
 
 impl Job {
     /// What the settings bar, apart from a filter that is asked for by name.
-    pub(super) fn embargo(&self, criteria: &Criteria) -> Bar {
+    pub(crate) fn embargo(&self, criteria: &Criteria) -> Bar {
         let named =
             [self.permits.filter.as_ref(), criteria.filter.as_ref().filter(|_| criteria.filter_column.is_none())];
         let embargo = self.ends.settings.embargo.iter().filter(|filter| !named.contains(&Some(filter)));
@@ -35,7 +35,7 @@ impl Job {
     }
 
     /// Refuses a stage that has a key with an embargoed entry. Without a `place` its rows' keys are unknown, and any might.
-    pub(super) async fn respect_embargo(
+    pub(crate) async fn respect_embargo(
         &mut self,
         capture: &Capture,
         stage: &Stage,
@@ -64,7 +64,7 @@ impl Job {
     }
 
     /// Opens the snapshot, and finds the selection in it.
-    pub(super) async fn select(&mut self, ready: &Ready, selection: Selection) -> Result<Selector> {
+    pub(crate) async fn select(&mut self, ready: &Ready, selection: Selection) -> Result<Selector> {
         Error::all_of(ready.mapping.problems.clone())?;
         let captures = ready.captures_of(&ready.site.enabled());
         self.snapshot(&captures).await?;
@@ -72,7 +72,7 @@ impl Job {
     }
 
     /// Stages the pending changes that meet the criteria, or a `part` of them, with what they depend on.
-    pub(super) async fn choose(
+    pub(crate) async fn choose(
         &mut self,
         ready: &Ready,
         criteria: &Criteria,
@@ -124,7 +124,7 @@ impl Job {
     }
 
     /// Gives a note on the entries that were asked for and may not go out, or `refuses` those of a kind.
-    pub(super) async fn stranded(&mut self, selector: &Selector, refuses: Option<Stranded>) -> Result<Vec<String>> {
+    pub(crate) async fn stranded(&mut self, selector: &Selector, refuses: Option<Stranded>) -> Result<Vec<String>> {
         let embargo = self.embargo(&Criteria::default()).embargo;
         let barred =
             if embargo.is_empty() { "undone".into() } else { format!("undone or embargoed ({})", embargo.join(", ")) };
@@ -142,7 +142,7 @@ impl Job {
     }
 
     /// Consolidates the selected entries into staging tables. `forced`: whatever their history.
-    pub(super) async fn stage(
+    pub(crate) async fn stage(
         &mut self,
         mapping: Arc<Mapping>,
         selected: &[Selected],

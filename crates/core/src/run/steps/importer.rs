@@ -18,7 +18,7 @@ use crate::stage::{PROBLEM, ROW, Stage, Workshop, stream_of};
 const MOST_STREAMS: usize = 16;
 
 /// What a pipeline's settings say about an import into one of its sides.
-pub(super) struct Terms {
+pub(crate) struct Terms {
     pub max_errors: Limit,
     pub max_deletes: Limit,
     pub outside_cascade: OutsideCascade,
@@ -27,7 +27,7 @@ pub(super) struct Terms {
     pub run: Option<i64>,
 }
 
-pub(super) struct Importer<'a> {
+pub(crate) struct Importer<'a> {
     options: &'a ImportOptions,
     terms: Terms,
     catalog: &'a Catalog,
@@ -39,7 +39,7 @@ pub(super) struct Importer<'a> {
 }
 
 /// An import whose transaction is still open, unless it was a dry run.
-pub(super) struct Imported {
+pub(crate) struct Imported {
     pub report: ImportReport,
     /// Why nothing but the rejected records was written.
     pub refusal: Option<Error>,
@@ -48,7 +48,7 @@ pub(super) struct Imported {
 }
 
 /// An import that is no pipeline's run.
-pub(super) async fn import(mut target: Connection, options: &ImportOptions, terms: Terms) -> Result<ImportReport> {
+pub(crate) async fn import(mut target: Connection, options: &ImportOptions, terms: Terms) -> Result<ImportReport> {
     let catalog = Catalog::read(&mut target).await?;
     let importer = Importer::stage(&mut target, &catalog, catalog.require(&options.table)?, options, terms).await?;
     let outcome = importer.write(&mut target).await?.commit(&mut target, options).await;
@@ -57,7 +57,7 @@ pub(super) async fn import(mut target: Connection, options: &ImportOptions, term
 }
 
 impl<'a> Importer<'a> {
-    pub(super) async fn stage(
+    pub(crate) async fn stage(
         target: &mut Connection,
         catalog: &'a Catalog,
         name: &TableName,
@@ -87,7 +87,7 @@ impl<'a> Importer<'a> {
         Ok(Self { options, terms, catalog, sheets, stage, map, repeats })
     }
 
-    pub(super) async fn write(mut self, target: &mut Connection) -> Result<Imported> {
+    pub(crate) async fn write(mut self, target: &mut Connection) -> Result<Imported> {
         target.progress.begin("writing", None);
         if !self.options.dry_run
             && let Some(findings) = self.directly(target).await?
@@ -243,7 +243,7 @@ impl<'a> Importer<'a> {
 }
 
 impl Imported {
-    pub(super) async fn commit(self, target: &mut Connection, options: &ImportOptions) -> Result<ImportReport> {
+    pub(crate) async fn commit(self, target: &mut Connection, options: &ImportOptions) -> Result<ImportReport> {
         if !options.dry_run {
             target.commit().await.map_err(|error| match error.class() {
                 Some(ErrorClass::CommitUnknown) => Error::Refused(

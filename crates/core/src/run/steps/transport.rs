@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::LoadOptions;
 use super::deliver::Delivery;
 use super::job::{Job, Ready};
 use super::streams::Cargo;
@@ -10,6 +9,7 @@ use crate::apply::detachable;
 use crate::capture::Capture;
 use crate::mapping::Mapping;
 use crate::model::{Criteria, Result, RunReport};
+use crate::run::LoadOptions;
 use crate::select::{Holds, Reader, Selected, Selection, Selector, logged_keys};
 use crate::sql;
 use crate::sql::Sql;
@@ -18,7 +18,7 @@ use crate::store::{Part, RunRecord};
 
 impl Job {
     /// Gives the number of rows that an earlier load had staged, too.
-    pub(super) async fn transport(
+    pub(crate) async fn transport(
         &mut self,
         ready: &Ready,
         mapping: Arc<Mapping>,
@@ -67,7 +67,7 @@ impl Job {
     }
 
     /// A fast load in one stream needs no stage, unless a row is bad or embargoed, or a dead load has begun one.
-    pub(super) async fn transport_straight(
+    pub(crate) async fn transport_straight(
         &mut self,
         ready: &Ready,
         mapping: Arc<Mapping>,

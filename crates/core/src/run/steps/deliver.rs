@@ -2,7 +2,7 @@
 
 use super::job::{Job, Landing, Ready};
 use super::outcome::Committed;
-use super::undo::Undoing;
+use super::undoing::Undoing;
 use crate::apply::{Isolator, Journal, Pass, Tolerance, advance_sequences, bulk_pass, ordinary_pass, straight_pass};
 use crate::inspect::{Dependencies, Findings, Outcome, Policy, anchor, fingerprint, inspect};
 use crate::model::{Error, ErrorClass, Limit, OutsideCascade, Result, RowId, RunReport, Side, Table};
@@ -16,7 +16,7 @@ const ROWS_WORTH_TRUSTING: usize = 1000;
 const ROWS_WORTH_KEEPING: usize = 10_000;
 
 /// A run whose changes are staged. The source's snapshot is still open.
-pub(super) struct Delivery<'a> {
+pub(crate) struct Delivery<'a> {
     pub ready: &'a Ready,
     pub selected: Vec<Selected>,
     pub stage: Stage,
@@ -37,7 +37,7 @@ pub(super) struct Delivery<'a> {
 
 impl<'a> Delivery<'a> {
     /// A run that covers no entries, and follows the settings.
-    pub(super) fn new(job: &Job, ready: &'a Ready, stage: Stage, record: RunRecord) -> Self {
+    pub(crate) fn new(job: &Job, ready: &'a Ready, stage: Stage, record: RunRecord) -> Self {
         Self {
             ready,
             selected: Vec::new(),
@@ -55,7 +55,7 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    pub(super) async fn deliver(mut self, job: &mut Job) -> Result<RunReport> {
+    pub(crate) async fn deliver(mut self, job: &mut Job) -> Result<RunReport> {
         job.is_cluttered |= self.stage.actions.len() > ROWS_WORTH_KEEPING;
         self.provide_journals(job).await?;
         let committed = if let Some(committed) = self.on_trust(job).await? {
@@ -69,7 +69,7 @@ impl<'a> Delivery<'a> {
     }
 
     /// For a load whose stage is empty. Gives None, rolled back, if the target does not take every row as it comes.
-    pub(super) async fn deliver_straight(mut self, job: &mut Job) -> Result<Option<RunReport>> {
+    pub(crate) async fn deliver_straight(mut self, job: &mut Job) -> Result<Option<RunReport>> {
         job.target.begin().await?;
         let outcome = straight_pass([&mut job.source, &mut job.target], &mut self.stage).await;
         let is_refusal = |error: &Error| matches!(error, Error::Database { side: Side::Target, error } if !error.class.is_transient());
@@ -108,11 +108,11 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    pub(super) fn run(&self) -> i64 {
+    pub(crate) fn run(&self) -> i64 {
         self.ready.pair.target.last_run + 1
     }
 
-    pub(super) fn ledger(&self) -> Ledger<'_> {
+    pub(crate) fn ledger(&self) -> Ledger<'_> {
         let Ready { site, pair, captures, .. } = self.ready;
         Ledger::new(&site.on_target, captures, &self.selected, &pair.target, self.record.kind == RunKind::Load)
     }
@@ -123,7 +123,7 @@ impl<'a> Delivery<'a> {
     }
 
     /// Refuses a stage that is not the one that was reviewed.
-    pub(super) async fn confirm(&self, job: &mut Job) -> Result<()> {
+    pub(crate) async fn confirm(&self, job: &mut Job) -> Result<()> {
         match &self.expect {
             Some(expected) if !fingerprint(&mut job.target, &self.stage).await?.eq_ignore_ascii_case(expected) => {
                 Err(Error::Refused(format!(

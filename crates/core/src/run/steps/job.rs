@@ -3,17 +3,17 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::pipeline::Ends;
-use super::status::Outline;
 use crate::adapter::Connection;
 use crate::capture::{Capture, Captures};
 use crate::mapping::{Catalog, Mapping, Source, SourceTable};
 use crate::model::{DateTime, Error, OutsideCascade, Permits, Result, RunReport, Table};
+use crate::run::pipeline::Ends;
+use crate::run::status::Outline;
 use crate::settle::settle;
 use crate::stage::drop_temporaries;
 use crate::store::{Pair, RunKind, RunRecord, Store};
 
-pub(super) struct Job {
+pub(crate) struct Job {
     pub ends: Arc<Ends>,
     pub source: Connection,
     pub target: Connection,
@@ -28,7 +28,7 @@ pub(super) struct Job {
     locked: Option<Store>,
 }
 
-pub(super) struct Landing {
+pub(crate) struct Landing {
     pub token: String,
     pub report: RunReport,
     pub is_certain: bool,
@@ -36,7 +36,7 @@ pub(super) struct Landing {
 
 impl Landing {
     /// An error after the commit must not read as if nothing had been published.
-    pub(super) fn explain(landing: Option<Self>, error: Error) -> Error {
+    pub(crate) fn explain(landing: Option<Self>, error: Error) -> Error {
         match landing.filter(|landing| landing.is_certain) {
             Some(landing) => Error::Unsettled { report: Box::new(landing.report), cause: Box::new(error) },
             None => error,
@@ -45,7 +45,7 @@ impl Landing {
 }
 
 /// Both sides' catalogs and bookkeeping.
-pub(super) struct Site {
+pub(crate) struct Site {
     pub source: Source,
     pub catalog: Catalog,
     pub on_source: Store,
@@ -53,7 +53,7 @@ pub(super) struct Site {
 }
 
 /// A site that is locked, settled and sound.
-pub(super) struct Ready {
+pub(crate) struct Ready {
     pub site: Site,
     pub pair: Pair,
     pub captures: Captures,
@@ -64,7 +64,7 @@ pub(super) struct Ready {
 }
 
 impl Job {
-    pub(super) fn new(ends: Arc<Ends>, source: Connection, target: Connection) -> Self {
+    pub(crate) fn new(ends: Arc<Ends>, source: Connection, target: Connection) -> Self {
         Self {
             ends,
             source,
@@ -79,7 +79,7 @@ impl Job {
     }
 
     /// Leaves the connections as the next operation expects them.
-    pub(super) async fn tidy(&mut self) -> Result<()> {
+    pub(crate) async fn tidy(&mut self) -> Result<()> {
         tokio::try_join!(self.source.rollback(), self.target.rollback())?;
         self.unlock().await?;
         if std::mem::take(&mut self.is_cluttered) {
@@ -88,13 +88,13 @@ impl Job {
         Ok(())
     }
 
-    pub(super) async fn target_store(&mut self) -> Result<(Catalog, Store)> {
+    pub(crate) async fn target_store(&mut self) -> Result<(Catalog, Store)> {
         let catalog = Catalog::read(&mut self.target).await?;
         let store = Store::new(&self.ends.name, &self.target, &catalog, self.ends.settings.state_schema.as_deref());
         Ok((catalog, store))
     }
 
-    pub(super) async fn survey(&mut self) -> Result<Site> {
+    pub(crate) async fn survey(&mut self) -> Result<Site> {
         let (name, settings) = (&self.ends.name, &self.ends.settings);
         let (source, catalog) =
             tokio::try_join!(Source::read(&mut self.source, settings), Catalog::read(&mut self.target))?;
@@ -105,14 +105,14 @@ impl Job {
     }
 
     /// Surveys under the pipeline's lock.
-    pub(super) async fn lock(&mut self) -> Result<Site> {
+    pub(crate) async fn lock(&mut self) -> Result<Site> {
         let (_, store) = self.target_store().await?;
         store.lock(&mut self.target).await?;
         self.locked = Some(store);
         self.survey().await
     }
 
-    pub(super) async fn unlock(&mut self) -> Result<()> {
+    pub(crate) async fn unlock(&mut self) -> Result<()> {
         match self.locked.take() {
             Some(store) => store.unlock(&mut self.target).await,
             None => Ok(()),
@@ -120,7 +120,7 @@ impl Job {
     }
 
     /// Reads both records, and refuses if a side was restored or copied.
-    pub(super) async fn pair(&mut self, site: &Site) -> Result<Pair> {
+    pub(crate) async fn pair(&mut self, site: &Site) -> Result<Pair> {
         loop {
             let source = site.on_source.pairing(&mut self.source, &site.source.catalog).await?;
             let target = site.on_target.pairing(&mut self.target, &site.catalog).await?;
@@ -135,12 +135,12 @@ impl Job {
         }
     }
 
-    pub(super) async fn settle(&mut self, site: &Site, pair: &mut Pair) -> Result<()> {
+    pub(crate) async fn settle(&mut self, site: &Site, pair: &mut Pair) -> Result<()> {
         settle(&mut self.source, &mut self.target, [&site.on_source, &site.on_target], pair, &self.ends.user).await
     }
 
     /// Lock, finish the last run's settling, and make sure that capture has no gap.
-    pub(super) async fn prepare(&mut self) -> Result<Ready> {
+    pub(crate) async fn prepare(&mut self) -> Result<Ready> {
         let site = self.lock().await?;
         let mut pair = self.pair(&site).await?;
         match self.landing.as_mut().filter(|landing| landing.token == pair.target.token) {
@@ -159,15 +159,15 @@ impl Job {
     }
 
     /// After [`Self::prepare`]: the report of an earlier attempt whose commit did land.
-    pub(super) fn landed(&mut self) -> Option<RunReport> {
+    pub(crate) fn landed(&mut self) -> Option<RunReport> {
         self.landing.take().map(|landing| landing.report)
     }
 
-    pub(super) async fn mapping(&mut self, catalog: &Catalog, tables: &[Arc<SourceTable>]) -> Result<Mapping> {
+    pub(crate) async fn mapping(&mut self, catalog: &Catalog, tables: &[Arc<SourceTable>]) -> Result<Mapping> {
         Mapping::read(&mut self.target, catalog, self.source.server(), tables, &self.ends.settings).await
     }
 
-    pub(super) async fn sound_mapping(
+    pub(crate) async fn sound_mapping(
         &mut self,
         catalog: &Catalog,
         tables: &[Arc<SourceTable>],
@@ -178,42 +178,42 @@ impl Job {
     }
 
     /// Opens the one snapshot in which a run reads the tables and their logs.
-    pub(super) async fn snapshot(&mut self, captures: &[Arc<Capture>]) -> Result<()> {
+    pub(crate) async fn snapshot(&mut self, captures: &[Arc<Capture>]) -> Result<()> {
         self.source
             .begin_snapshot(&captures.iter().map(|capture| capture.table.table.name.clone()).collect::<Vec<_>>())
             .await
     }
 
     /// The target's tables that are to have an undo journal.
-    pub(super) fn journaled<'a>(&self, mapping: &'a Mapping) -> Vec<&'a Table> {
+    pub(crate) fn journaled<'a>(&self, mapping: &'a Mapping) -> Vec<&'a Table> {
         match self.ends.settings.undo_days {
             0 => Vec::new(),
             _ => mapping.journaled(self.ends.settings.outside_cascade == OutsideCascade::Allow),
         }
     }
 
-    pub(super) fn record(&self, kind: RunKind, message: Option<String>) -> RunRecord {
+    pub(crate) fn record(&self, kind: RunKind, message: Option<String>) -> RunRecord {
         RunRecord { kind, started: DateTime::now(), user: self.ends.user.clone(), message }
     }
 }
 
 impl Ready {
-    pub(super) fn captures_of(&self, tables: &[Arc<SourceTable>]) -> Vec<Arc<Capture>> {
+    pub(crate) fn captures_of(&self, tables: &[Arc<SourceTable>]) -> Vec<Arc<Capture>> {
         tables.iter().filter_map(|table| self.captures.of(table)).cloned().collect()
     }
 }
 
 impl Site {
-    pub(super) fn enabled(&self) -> Vec<Arc<SourceTable>> {
+    pub(crate) fn enabled(&self) -> Vec<Arc<SourceTable>> {
         self.source.tables.iter().filter(|table| table.enabled).cloned().collect()
     }
 
     /// The tables named on the command line, or the enabled ones if none is.
-    pub(super) fn chosen(&self, names: &[String]) -> Result<Vec<Arc<SourceTable>>> {
+    pub(crate) fn chosen(&self, names: &[String]) -> Result<Vec<Arc<SourceTable>>> {
         if names.is_empty() { Ok(self.enabled()) } else { self.source.named(names) }
     }
 
-    pub(super) fn with_enabled(&self, tables: &[Arc<SourceTable>]) -> Vec<Arc<SourceTable>> {
+    pub(crate) fn with_enabled(&self, tables: &[Arc<SourceTable>]) -> Vec<Arc<SourceTable>> {
         let is_wanted = |table: &&Arc<SourceTable>| table.enabled || tables.iter().any(|it| it.label == table.label);
         self.source.tables.iter().filter(is_wanted).cloned().collect()
     }

@@ -7,15 +7,15 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::job::{Job, Ready};
-use super::pipeline::Ends;
 use crate::mapping::TableMap;
 use crate::model::{Action, Error, Ident, Key, Result, Side, digest};
+use crate::run::pipeline::Ends;
 use crate::select::{Reader, bounds, in_range};
 use crate::stage::{Stage, Staged, lasting_name};
 use crate::store::{LastingStage, Part};
 
 /// A table that is being loaded.
-pub(super) struct Cargo {
+pub(crate) struct Cargo {
     pub map: Arc<TableMap>,
     pub onto_empty: bool,
 }
@@ -46,7 +46,7 @@ impl Job {
     /// Adds to the stage the tables that are worth cutting into ranges. Gives the number of rows that were already there.
     ///
     /// The ranges are read at different times, so the rows that have an entry are yet to be read again.
-    pub(super) async fn copy_in_ranges(
+    pub(crate) async fn copy_in_ranges(
         &mut self,
         ready: &Ready,
         stage: &mut Stage,

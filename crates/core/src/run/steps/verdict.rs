@@ -8,27 +8,27 @@ use crate::model::{Action, Counts, Limit, RunReport, TableCounts};
 use crate::store::RunKind;
 
 #[derive(Clone, Copy)]
-pub(super) enum Tense {
+pub(crate) enum Tense {
     Past,
     Conditional,
 }
 
 impl Job {
-    pub(super) fn max_deletes(&self) -> Limit {
+    pub(crate) fn max_deletes(&self) -> Limit {
         if self.permits.deletes { Limit::Unlimited } else { self.ends.settings.max_deletes }
     }
 
-    pub(super) fn too_many_deletes(&self, findings: &Findings) -> Option<String> {
+    pub(crate) fn too_many_deletes(&self, findings: &Findings) -> Option<String> {
         findings.too_many_deletes(self.max_deletes())
     }
 }
 
 impl Delivery<'_> {
-    pub(super) fn must_stop(&self, findings: &Findings) -> bool {
+    pub(crate) fn must_stop(&self, findings: &Findings) -> bool {
         findings.with(Outcome::Stop).next().is_some() || !self.max_errors.admits(findings.errors(&self.stage))
     }
 
-    pub(super) fn why_stopped(&self, findings: &Findings, tense: Tense) -> String {
+    pub(crate) fn why_stopped(&self, findings: &Findings, tense: Tense) -> String {
         let command = match self.record.kind {
             RunKind::Load => "load",
             RunKind::Repair => "verify --repair",
@@ -59,7 +59,7 @@ impl Delivery<'_> {
     }
 
     /// By the place of the table in the stage.
-    pub(super) fn counts(&self, findings: &Findings) -> Vec<Counts> {
+    pub(crate) fn counts(&self, findings: &Findings) -> Vec<Counts> {
         let mut counts = vec![Counts::default(); self.stage.tables.len()];
         for (row, action) in findings.rows() {
             let counts = &mut counts[self.stage.owner(row)];
@@ -79,7 +79,7 @@ impl Delivery<'_> {
         counts
     }
 
-    pub(super) fn report(&self, findings: &Findings) -> RunReport {
+    pub(crate) fn report(&self, findings: &Findings) -> RunReport {
         let mut report = RunReport {
             entries: self.selected.iter().map(|selected| selected.entries).sum(),
             errors: findings.errors(&self.stage),
