@@ -12,7 +12,7 @@ use crate::process::{cargo, output, release_binary, run};
 
 const FOLDER: &str = "target/dist";
 const ENGINES: [&str; 5] = ["postgres", "mysql", "mssql", "oracle", "sqlite"];
-const DOCUMENTS: [&str; 3] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT"];
+const DOCUMENTS: [&str; 4] = ["README.md", "CONTRIBUTING.md", "LICENSE-APACHE", "LICENSE-MIT"];
 
 /// Build the full binary and one for each database, and put each in an archive in target/dist
 #[derive(Args)]
