@@ -36,6 +36,7 @@ impl Dialect for SqlServerDialect {
             adds_foreign_keys: true,
             actions: Actions::SinglePaths,
             shared_temporaries: false,
+            indexes_late: false,
             statement_rows: None,
             entry_unit: EntryUnit::Entry,
             trigger_rows: TriggerRows { old: "deleted", new: "inserted", are_tables: true },

@@ -62,6 +62,7 @@ impl Dialect for MySqlDialect {
             actions: Actions::Any,
             shared_temporaries: false,
             trigger_rows: TriggerRows::STANDARD,
+            indexes_late: false,
             statement_rows: None,
             entry_unit: EntryUnit::Entry,
             together: Together::Unchecked { cascades: false },

@@ -34,6 +34,7 @@ impl Dialect for OracleDialect {
             adds_foreign_keys: true,
             actions: Actions::OnDeleteOnly,
             shared_temporaries: true,
+            indexes_late: false,
             statement_rows: None,
             entry_unit: EntryUnit::Entry,
             trigger_rows: TriggerRows { old: ":OLD", new: ":NEW", are_tables: false },

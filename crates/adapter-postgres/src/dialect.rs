@@ -34,6 +34,7 @@ impl Dialect for PostgresDialect {
             actions: Actions::Any,
             shared_temporaries: false,
             trigger_rows: TriggerRows::STANDARD,
+            indexes_late: true,
             statement_rows: Some(triggers::STATEMENT_ROWS),
             entry_unit: EntryUnit::Transaction,
             together: Together::OneStatement,

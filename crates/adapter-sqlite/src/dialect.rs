@@ -23,6 +23,7 @@ impl Dialect for SqliteDialect {
             actions: Actions::Any,
             shared_temporaries: false,
             trigger_rows: TriggerRows::STANDARD,
+            indexes_late: false,
             statement_rows: None,
             entry_unit: EntryUnit::Entry,
             together: Together::Unchecked { cascades: true },

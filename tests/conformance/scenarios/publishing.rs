@@ -7,6 +7,7 @@ use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};
 
 pub(super) fn all() -> Vec<Scenario> {
     vec![
+        scenario!(changes_are_found_among_many_tables),
         scenario!(entries_become_one_change_for_each_key),
         scenario!(any_key_works),
         scenario!(tables_go_in_the_order_of_their_foreign_keys),
@@ -217,4 +218,12 @@ fn verify_names_keys_and_columns(t: &mut Trial) {
     assert_eq!([total.rows, total.missing, total.extra, total.different, total.unsettled], [5, 1, 1, 2, 1]);
     let first = &report.tables[0].differences[0];
     assert_says(format!("{} {} {}", first.key, first.columns[0].column, first.columns[0].target), &["id=1 name 'Tea'"]);
+}
+
+fn changes_are_found_among_many_tables(t: &mut Trial) {
+    (0..12).for_each(|number| t.both(&format!("create table t{number} (id int primary key)")));
+    t.start();
+    t.source.run("insert into t0 values (1);\n insert into t9 values (1), (2)");
+    assert_eq!(t.publish(), "inserted 3");
+    t.expect_equal("t0 t9");
 }

@@ -59,7 +59,8 @@ impl Database {
         let mut file = tempfile::tempfile()?;
         file.write_all(script.as_bytes())?;
         file.rewind()?;
-        output(self.client(&[]).stdin(file))
+        // Setting a workload up need not wait for the disk.
+        output(self.client(&[]).env("PGOPTIONS", "--synchronous_commit=off").stdin(file))
     }
 
     pub(super) fn checkpoint(&self) -> Result<()> {

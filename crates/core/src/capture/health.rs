@@ -80,7 +80,7 @@ impl Captures {
 
 pub(super) fn belonging_to(id: &str, triggers: &[InstalledTrigger]) -> Vec<InstalledTrigger> {
     let prefix = prefix(id);
-    triggers.iter().filter(|trigger| trigger.name.name.as_str().to_lowercase().starts_with(&prefix)).cloned().collect()
+    triggers.iter().filter(|trigger| trigger.name.name.begins_with(&prefix)).cloned().collect()
 }
 
 impl Capture {

@@ -114,10 +114,7 @@ fn matching<'a>(catalog: &'a Catalog, pattern: &str) -> Vec<&'a TableName> {
     let schemas = wanted.schema.as_ref().map(|schema| WildMatch::new_case_insensitive(schema.as_str()));
     let in_schema =
         |table: &TableName| schemas.as_ref().zip(table.schema.as_ref()).is_none_or(|(a, b)| a.matches(b.as_str()));
-    let is_users = |table: &TableName| {
-        let name = table.name.as_str().to_lowercase();
-        !name.starts_with("stageprop_") && name != "staglog"
-    };
+    let is_users = |table: &TableName| !table.name.begins_with("stageprop_") && !table.name.resembles("staglog");
     catalog
         .tables
         .iter()

@@ -32,7 +32,15 @@ impl Ident {
     }
 
     pub(crate) fn resembles(&self, other: &str) -> bool {
-        self.text.to_lowercase() == other.to_lowercase()
+        match self.text.is_ascii() && other.is_ascii() {
+            true => self.text.eq_ignore_ascii_case(other),
+            false => self.text.to_lowercase() == other.to_lowercase(),
+        }
+    }
+
+    /// In any case. `prefix` is ASCII.
+    pub(crate) fn begins_with(&self, prefix: &str) -> bool {
+        self.text.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
     }
 
     /// Up to `limit` plain characters of the name, to make a derived name recognisable.

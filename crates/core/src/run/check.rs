@@ -53,7 +53,7 @@ impl Job {
             check_columns(map, same_family, &mut report);
             let theirs =
                 triggers.iter().filter(|trigger| trigger.enabled && trigger.table.as_ref() == Some(&map.target.name));
-            let theirs = theirs.filter(|trigger| !trigger.name.name.as_str().to_lowercase().starts_with("stageprop_"));
+            let theirs = theirs.filter(|trigger| !trigger.name.name.begins_with("stageprop_"));
             report.add(Severity::Warning, theirs.map(|trigger| format!(
                 "the trigger {} fires when a run writes to {}. Make sure that it does not repeat work that the source has done.",
                 trigger.name.name, map.target.name

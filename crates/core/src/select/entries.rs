@@ -13,6 +13,7 @@ use crate::sql::Sql;
 /// Engines limit the terms of a UNION.
 const TABLES_PER_QUERY: usize = 100;
 
+const MANY_LOGS: usize = 10;
 /// Each page of keys costs one scan of the log, which has no index on them.
 pub(super) const KEYS_PER_QUERY: usize = 5000;
 
@@ -61,6 +62,21 @@ pub(super) async fn count<const N: usize>(source: &mut Connection, logs: Vec<Cen
     }
     found.sort_by_key(|(place, _)| *place);
     Ok(found.into_iter().map(|(_, counts)| counts).collect())
+}
+
+/// Leaves out the empty logs, where there are so many that planning a count of each would take longer.
+pub(super) async fn with_entries(source: &mut Connection, matched: Vec<Matched>) -> Result<Vec<Matched>> {
+    if matched.len() < MANY_LOGS {
+        return Ok(matched);
+    }
+    let places: Vec<Vec<i64>> = (0..).zip(&matched).map(|(place, _)| vec![place]).collect();
+    let has_entries = matched.iter().enumerate().map(|(place, it)| {
+        sql!("(n.id = {place} AND EXISTS (SELECT 1 FROM {entries}))", place, entries = it.capture.log.entries)
+    });
+    let numbers = source.dialect.numbers(&["id"], &places);
+    let found =
+        source.integers(sql!("SELECT n.id FROM {numbers} n WHERE {any}", numbers, any = Sql::any(has_entries))).await?;
+    Ok((0..).zip(matched).filter(|(place, _)| found.contains(place)).map(|(_, it)| it).collect())
 }
 
 /// The unsettled entries by table and filter.

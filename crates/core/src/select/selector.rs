@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::entries::{Census, count, entry_ids, is_move};
+use super::entries::{Census, count, entry_ids, is_move, with_entries};
 use super::share::{Ids, Located, Share, Tally, unless};
 use super::{Holds, Matched, Need, RowOf, Selected, Selection, list, matching};
 use crate::adapter::{Connection, Fields, Query};
@@ -46,6 +46,7 @@ impl Selector {
     ) -> Result<Self> {
         let Selection { pending: criteria, part, holds, entries, whole_rows, bar } = selection;
         let matched = matching(criteria.as_ref().unwrap_or(&Criteria::default()), tables, captures)?;
+        let matched = with_entries(source, matched).await?;
         let barred = bar.condition(source.dialect.as_ref());
         let census = matched.iter().map(|Matched { capture, condition }| {
             let wanted = sql!("status = 0 AND {condition}", condition);

@@ -13,6 +13,8 @@ pub struct Capabilities {
     pub actions: Actions,
     /// A temporary table's rows belong to the session, but its definition lasts and is shared.
     pub shared_temporaries: bool,
+    /// A staging table fills faster with no key, and is then indexed at once.
+    pub indexes_late: bool,
     pub entry_unit: EntryUnit,
     pub trigger_rows: TriggerRows,
     /// The same for statement triggers, where the engine has those too. They log many rows at less cost.

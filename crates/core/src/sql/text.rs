@@ -1,4 +1,4 @@
-use std::fmt;
+use std::fmt::{self, Write};
 
 use crate::model::{Action, Column, Expect, Ident, Row, Snippet, Status, TableName, row_bytes};
 
@@ -55,7 +55,12 @@ impl Sql {
     }
 
     pub fn join<T: Fragment>(parts: impl IntoIterator<Item = T>, separator: &'static str) -> Self {
-        Self(parts.into_iter().map(|part| Splice(&part).to_string()).collect::<Vec<_>>().join(separator))
+        let mut text = String::new();
+        for (place, part) in parts.into_iter().enumerate() {
+            // Writing to a String cannot fail.
+            let _ = write!(text, "{}{}", if place > 0 { separator } else { "" }, Splice(&part));
+        }
+        Self(text)
     }
 
     pub fn list<T: Fragment>(parts: impl IntoIterator<Item = T>) -> Self {

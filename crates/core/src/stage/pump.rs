@@ -87,6 +87,7 @@ impl Staged {
         while let Some(part) = parts.pop() {
             let Err(error) = target.write(&self.name, columns, part).await else { continue };
             let error = error.into_row_error()?;
+            self.index_rows(target).await?;
             let number =
                 |row: Option<&Row>| target.dialect.literal(row.and_then(|row| row.first()).unwrap_or(&Value::Null));
             let (first, last) = (number(part.first()), number(part.last()));

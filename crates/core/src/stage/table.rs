@@ -221,8 +221,16 @@ impl Staged {
         Ok(())
     }
 
-    /// Tells the planner how large it has become.
+    pub(super) async fn index_rows(&self, target: &mut Connection) -> Result<()> {
+        if self.dialect.capabilities().indexes_late && target.temporaries.contains(&self.name) {
+            temporary::index(target, &self.name, &[self.dialect.own_column(ROW, &Kind::BIGINT)]).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes it ready to be searched, and tells the planner how large it has become.
     pub(crate) async fn analyze(&self, target: &mut Connection) -> Result<()> {
+        self.index_rows(target).await?;
         let own = self.columns().into_iter().filter(|column| [ACTION, TURN].contains(&column.name.as_str()));
         let steering: Vec<Column> = own.chain(self.at.iter().cloned()).collect();
         target.execute_some(self.dialect.analyze(&self.name, &steering)).await

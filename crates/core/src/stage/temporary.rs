@@ -43,7 +43,7 @@ pub(super) async fn provide(
     columns: Vec<Column>,
 ) -> Result<TableName> {
     let dialect = target.dialect.clone();
-    let keyed = usize::from(matches!(usage, Use::Rows));
+    let keyed = usize::from(matches!(usage, Use::Rows) && !dialect.capabilities().indexes_late);
     let mut definition =
         TableDefinition { temporary: true, ..TableDefinition::new(about.clone(), columns).keyed_by_first(keyed) };
     // The id stands for the definition, so a table is reused only while it is still right.

@@ -72,6 +72,7 @@ impl Workshop {
             tables.push(WorkTable::create(target, table, stage, staged, &keys).await?);
         }
         for staged in &stage.tables {
+            staged.index_rows(target).await?;
             temporary::index(target, &staged.name, &staged.at).await?;
             // With the turn alone, a planner that has no statistics would search a whole turn for each key.
             let by_turn = [&[target.dialect.own_column(TURN, &Kind::INTEGER)], &staged.at[..]].concat();

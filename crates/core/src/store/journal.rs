@@ -81,8 +81,7 @@ impl Store {
 
     pub(crate) fn journals<'a>(&self, catalog: &'a Catalog) -> Vec<&'a TableName> {
         let prefix = self.journal_prefix();
-        let is_ours =
-            |name: &&TableName| name.schema == self.schema && name.name.as_str().to_lowercase().starts_with(&prefix);
+        let is_ours = |name: &&TableName| name.schema == self.schema && name.name.begins_with(&prefix);
         catalog.tables.iter().filter(is_ours).collect()
     }
 
