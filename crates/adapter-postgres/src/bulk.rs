@@ -56,14 +56,16 @@ pub(crate) async fn pack(connection: &mut PgConnection, query: &Sql, sink: &mut 
     let statement = sql!("COPY ({query}) TO STDOUT (FORMAT binary)", query);
     let (mut rows, mut packet) =
         (connection.copy_out_raw(statement.as_str()).await.map_err(classify)?, Message(Vec::new()));
+    let mut count = 0;
     while let Some(row) = rows.try_next().await.map_err(classify)? {
         packet.0.extend_from_slice(&row);
+        count += 1;
         drop(row);
         if packet.0.len() >= MESSAGE_BYTES {
-            sink.push(vec![Value::Bytes(packet.take())]).await?;
+            sink.push_packet(packet.take(), std::mem::take(&mut count)).await?;
         }
     }
-    sink.push(vec![Value::Bytes(packet.0)]).await
+    sink.push_packet(packet.0, count).await
 }
 
 pub(crate) async fn unpack(

@@ -149,7 +149,7 @@ impl Connection {
         columns: &[Column],
     ) -> Result<u64> {
         tracing::trace!(side = %self.side, "relay to {table}: {query}");
-        let (mut sink, mut packets) = RowSink::new();
+        let (mut sink, mut packets) = RowSink::new(self.progress.clone());
         let packing = async {
             let outcome = self.session.pack(query, &mut sink).await;
             self.blame(outcome)?;

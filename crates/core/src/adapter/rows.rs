@@ -3,7 +3,7 @@
 use tokio::sync::mpsc;
 
 use super::{Fields, Session};
-use crate::model::{Column, DbError, DbResult, ErrorClass, Kind, Row, row_bytes};
+use crate::model::{Column, DbError, DbResult, ErrorClass, Kind, Progress, Row, Value, row_bytes};
 use crate::sql::Sql;
 
 const BATCH_BYTES: usize = 2 << 20;
@@ -45,6 +45,8 @@ pub struct RowSink {
     rows: Vec<Row>,
     bytes: usize,
     channel: mpsc::Sender<Vec<Row>>,
+    /// Counts the rows in packets, which no reader can.
+    progress: Progress,
 }
 
 /// What a [`RowSink`] delivers. A batch may be empty.
@@ -54,15 +56,21 @@ impl RowSink {
     /// A sink, and the batches that it delivers.
     ///
     /// A closed channel looks like the end of the rows, so they count only if the reading succeeds.
-    pub(super) fn new() -> (Self, Batches) {
+    pub(super) fn new(progress: Progress) -> (Self, Batches) {
         let (channel, batches) = mpsc::channel(1);
-        (Self { rows: Vec::new(), bytes: 0, channel }, batches)
+        (Self { rows: Vec::new(), bytes: 0, channel, progress }, batches)
     }
 
     pub(super) async fn finish(self) {
         if !self.rows.is_empty() {
             let _ = self.channel.send(self.rows).await;
         }
+    }
+
+    /// For [`Session::pack`]. It is delivered as a row with one value of bytes.
+    pub async fn push_packet(&mut self, packet: Vec<u8>, rows: usize) -> DbResult<()> {
+        self.progress.add(rows);
+        self.push(vec![Value::Bytes(packet)]).await
     }
 
     /// Waits while the reader is behind. It fails if the reader has gone.
@@ -89,7 +97,7 @@ pub(super) fn stream<'a>(
     session: &'a mut dyn Session,
     query: &'a Query,
 ) -> (impl Future<Output = DbResult<()>> + 'a, Batches) {
-    let (mut sink, batches) = RowSink::new();
+    let (mut sink, batches) = RowSink::new(Progress::default());
     let reading = async move {
         session.read(query, &mut sink).await?;
         sink.finish().await;

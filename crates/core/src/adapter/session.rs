@@ -75,7 +75,7 @@ pub trait Session: Send {
     /// It never puts a number of its own in place of one. After an error, some of the rows may have been written.
     async fn write(&mut self, table: &TableName, columns: &[Column], rows: &[Row]) -> DbResult<()>;
 
-    /// Streams a query's rows as packets that only [`Self::unpack`] of the same family reads: one value of bytes to a row.
+    /// Streams a query's rows as packets that only [`Self::unpack`] of the same family reads.
     /// Only an engine that [packs rows](crate::sql::Capabilities::packs_rows) is asked.
     async fn pack(&mut self, _query: &Sql, _sink: &mut RowSink) -> DbResult<()> {
         Err(DbError::new(ErrorClass::Other, "this engine cannot pack rows"))

@@ -58,7 +58,8 @@ pub(crate) async fn straight_pass([source, target]: [&mut Connection; 2], stage:
 async fn pour_all([source, target]: [&mut Connection; 2], stage: &mut Stage) -> Result<bool> {
     let mapping = stage.mapping.clone();
     for map in &mapping.tables {
-        target.progress.begin(format_args!("copying {}", map.source.label), None);
+        let rows = source.count_rows(map.source.rows()).await?;
+        target.progress.begin(format_args!("copying {}", map.source.label), Some(rows));
         if !stage.pour([source, target], map).await? {
             return Ok(false);
         }
