@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Params, Value as Wire};
-use stageprop_core::model::{Column, Row, TableName, Value};
+use stageprop_core::model::{Column, Row, TableName};
 use stageprop_core::sql::Sql;
 
 use crate::codec;
@@ -12,6 +12,8 @@ use crate::types::Flavour;
 
 /// The driver copies an array once more than it does a statement's values.
 const LARGEST_IN_AN_ARRAY: usize = 64 << 10;
+/// At least what a value takes on the wire beside its payload.
+const FRAMING: usize = 32;
 
 pub(crate) async fn write(
     connection: &mut Conn,
@@ -24,7 +26,7 @@ pub(crate) async fn write(
     // Only for temporary tables, which have no triggers: some releases run those wrongly for an array.
     if flavour == Flavour::MariaDb
         && table.schema.is_none()
-        && let Some(array) = array(rows)
+        && let Some(array) = array(rows, max_bytes)
     {
         return connection.exec_batch(Sql::bound_insert(table, columns, 1).as_str(), array).await;
     }
@@ -36,8 +38,10 @@ pub(crate) async fn write(
 }
 
 /// The rows for MariaDB's array binding, which sends one type for all the values of a column.
-fn array(rows: &[Row]) -> Option<Vec<Vec<Wire>>> {
-    if rows.iter().any(|row| row.iter().map(Value::payload).sum::<usize>() > LARGEST_IN_AN_ARRAY) {
+/// It travels as one packet, which must not pass `max_bytes`.
+fn array(rows: &[Row], max_bytes: usize) -> Option<Vec<Vec<Wire>>> {
+    let size = |row: &Row| row.iter().map(|value| value.payload() + FRAMING).sum::<usize>();
+    if rows.iter().any(|row| size(row) > LARGEST_IN_AN_ARRAY) || rows.iter().map(size).sum::<usize>() > max_bytes {
         return None;
     }
     let array: Vec<Vec<Wire>> = rows.iter().map(|row| row.iter().map(codec::encode).collect()).collect();
@@ -46,4 +50,18 @@ fn array(rows: &[Row]) -> Option<Vec<Vec<Wire>>> {
         types.next().is_none_or(|first| types.all(|other| other == first))
     };
     (0..rows.first()?.len()).all(has_one_type).then_some(array)
+}
+
+#[cfg(test)]
+mod tests {
+    use stageprop_core::model::Value;
+
+    use super::*;
+
+    #[test]
+    fn an_array_fits_the_servers_packet() {
+        let rows: Vec<Row> = vec![vec![Value::Text("x".repeat(1000))]; 3000];
+        assert_eq!(array(&rows, 16 << 20).map(|array| array.len()), Some(3000));
+        assert_eq!(array(&rows, 1 << 20), None);
+    }
 }

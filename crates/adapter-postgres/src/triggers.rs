@@ -39,6 +39,10 @@ pub(crate) fn create(trigger: &Trigger) -> Vec<Sql> {
             sql!("REFERENCING OLD TABLE AS {old} FOR EACH STATEMENT", old = STATEMENT_ROWS.old)
         }
         (Firing::Statement, _) => sql!("REFERENCING NEW TABLE AS {new} FOR EACH STATEMENT", new = STATEMENT_ROWS.new),
+        // The unused table makes the server refuse to give this one a parent, whose statements would go unseen.
+        (Firing::ReplicatedRow, Event::Delete) => {
+            sql!("REFERENCING OLD TABLE AS {old} FOR EACH ROW", old = STATEMENT_ROWS.old)
+        }
         _ => sql!("FOR EACH ROW"),
     };
     // A subscription, and a loader in replica mode, fire only the triggers that are enabled for them.

@@ -2,7 +2,7 @@
 
 use super::{MYSQL, POSTGRES, SQLITE};
 use crate::fixtures::Can;
-use crate::harness::{Client, Scenario, Trial, scenario, wait};
+use crate::harness::{Client, Scenario, Trial, assert_says, scenario, wait};
 
 pub(super) fn all() -> Vec<Scenario> {
     vec![
@@ -11,6 +11,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(counts_and_last_ids_stay_as_they_were).on_one_engine(),
         scenario!(the_application_needs_no_new_right).on_one_engine().source_can(Can::LogIn),
         scenario!(a_write_through_a_parent_is_seen).from(POSTGRES),
+        scenario!(a_table_cannot_slip_under_a_parent).from(POSTGRES),
         scenario!(entries_carry_their_labels),
         scenario!(replace_and_ignore).from(SQLITE),
         scenario!(a_users_trigger_logs_first).from(SQLITE),
@@ -87,6 +88,24 @@ fn a_write_through_a_parent_is_seen(t: &mut Trial) {
     t.start();
     t.source.run("update thing set n = 1;\n delete from thing where id = 2");
     assert_eq!(t.publish(), "updated 1, deleted 1");
+}
+
+fn a_table_cannot_slip_under_a_parent(t: &mut Trial) {
+    t.both("create table item (id int primary key, n int)");
+    t.source.run("insert into item values (1, 0), (2, 0)");
+    t.source.run("create table thing (id int, n int);\n create table whole (id int, n int) partition by range (id)");
+    t.configure("tables = ['item']");
+    t.start();
+    let triggers = wait(t.source.session().triggers()).unwrap();
+    let guard = triggers.iter().find(|it| it.name.name.as_str().ends_with("delete_replica")).unwrap();
+    for adoption in ["alter table item inherit thing", "alter table whole attach partition item default"] {
+        assert_says(t.source.attempt(adoption).unwrap_err().to_string(), &[guard.name.name.as_str()]);
+    }
+    let statement = t.source.dialect().drop_trigger(&guard.name);
+    t.source.run(statement.as_str());
+    t.source.run("alter table item inherit thing;\n update thing set n = 1");
+    assert_says(t.install(), &["all 2 rows are queued"]);
+    assert_eq!(t.publish(), "updated 2");
 }
 
 fn entries_carry_their_labels(t: &mut Trial) {
