@@ -43,6 +43,7 @@ impl Dialect for SqlServerDialect {
             together: Together::InSteps,
             sorts_groups: false,
             packs_rows: false,
+            lists_all_triggers: false,
             silent_cascades: false,
             silent_replace: false,
             truncate_triggers: false,

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use stageprop_core::model::{Column, ColumnType, Ident, Kind, Privilege, Snippet, Span, TableName, Value};
 use stageprop_core::sql;
 use stageprop_core::sql::{
@@ -68,6 +70,7 @@ impl Dialect for MySqlDialect {
             together: Together::Unchecked { cascades: false },
             sorts_groups: false,
             packs_rows: false,
+            lists_all_triggers: false,
             silent_cascades: true,
             silent_replace: false,
             truncate_triggers: false,
@@ -241,6 +244,10 @@ impl Dialect for MySqlDialect {
 
     fn delete(&self, rows: &Joined) -> Sql {
         sql!("DELETE t FROM {join}", join = join(rows))
+    }
+
+    fn idle_limit(&self, limit: Duration) -> Option<Sql> {
+        Some(sql!("SET SESSION wait_timeout = {seconds}", seconds = limit.as_secs()))
     }
 
     /// A range reaches one entry past its end, and would wait if that one's author has not committed.

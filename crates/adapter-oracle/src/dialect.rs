@@ -41,6 +41,7 @@ impl Dialect for OracleDialect {
             together: Together::InSteps,
             sorts_groups: false,
             packs_rows: false,
+            lists_all_triggers: false,
             silent_cascades: false,
             silent_replace: false,
             truncate_triggers: false,

@@ -33,7 +33,7 @@ pub(crate) async fn describe(
         let schema = name.schema.as_ref().map_or("", Ident::as_str);
         sql!("({schema}, {name})", schema = quote(schema), name = quote(name.name.as_str()))
     });
-    let pairs = Sql::list(pairs);
+    let pairs = sql!("VALUES {pairs}", pairs = Sql::list(pairs));
     let about = |query| Sql::template(query, [(":tables", pairs.clone())]);
 
     let mut tables: Vec<Table> =

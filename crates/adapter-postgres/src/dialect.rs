@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use stageprop_core::model::{
     Column, ColumnType, EntryId, Ident, Kind, Privilege, Repertoire, Snippet, Span, Table, TableName, Value,
 };
@@ -40,6 +42,7 @@ impl Dialect for PostgresDialect {
             together: Together::OneStatement,
             sorts_groups: false,
             packs_rows: true,
+            lists_all_triggers: true,
             silent_cascades: false,
             silent_replace: false,
             truncate_triggers: true,
@@ -62,8 +65,12 @@ impl Dialect for PostgresDialect {
         sql!("CAST({constant} AS {ty})", constant, ty = ty.declared)
     }
 
+    fn idle_limit(&self, limit: Duration) -> Option<Sql> {
+        Some(sql!("SET idle_in_transaction_session_timeout = '{seconds}s'", seconds = limit.as_secs()))
+    }
+
     fn now(&self) -> Sql {
-        sql!("(statement_timestamp() AT TIME ZONE 'UTC')")
+        sql!("(SELECT statement_timestamp() AT TIME ZONE 'UTC')")
     }
 
     fn exact(&self, value: &Sql, ty: &ColumnType) -> Option<Sql> {

@@ -8,13 +8,14 @@ use crate::dialect::quote;
 
 pub(crate) const STATEMENT_ROWS: TriggerRows = TriggerRows { old: "old_rows", new: "new_rows", are_tables: true };
 
+/// A subquery is worked out once for a statement, and not for each of its rows.
 pub(crate) fn entry_context() -> EntryContext {
     EntryContext {
-        transaction: Some(sql!("txid_current()")),
-        user: Some(sql!("session_user")),
-        client: Some(sql!("host(inet_client_addr())")),
-        application: Some(sql!("NULLIF(current_setting('application_name'), '')")),
-        filter: sql!("NULLIF(current_setting('stageprop.filter', true), '')"),
+        transaction: Some(sql!("(SELECT txid_current())")),
+        user: Some(sql!("(SELECT session_user::text)")),
+        client: Some(sql!("(SELECT host(inet_client_addr()))")),
+        application: Some(sql!("(SELECT NULLIF(current_setting('application_name'), ''))")),
+        filter: sql!("(SELECT NULLIF(current_setting('stageprop.filter', true), ''))"),
     }
 }
 

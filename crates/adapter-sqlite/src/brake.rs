@@ -39,7 +39,8 @@ impl Brake {
     /// The thread waits for as long as `work` does.
     pub(crate) async fn during<T>(&self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
-        if let Some(outcome) = work.as_mut().now_or_never() {
+        // Work that only yields is ready at the second look.
+        if let Some(outcome) = (0..2).find_map(|_| work.as_mut().now_or_never()) {
             return outcome;
         }
         self.0.wait.store(true, Ordering::Relaxed);

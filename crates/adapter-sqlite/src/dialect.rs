@@ -29,6 +29,7 @@ impl Dialect for SqliteDialect {
             together: Together::Unchecked { cascades: true },
             sorts_groups: true,
             packs_rows: false,
+            lists_all_triggers: true,
             silent_cascades: false,
             silent_replace: true,
             truncate_triggers: false,

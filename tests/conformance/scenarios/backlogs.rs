@@ -3,12 +3,17 @@
 use stageprop_core::Side;
 use stageprop_core::options::ConflictAction;
 
+use super::POSTGRES;
 use crate::fixtures::Can;
 use crate::harness::{Scenario, Trial, assert_says, scenario};
 
 pub(super) fn all() -> Vec<Scenario> {
     vec![
         scenario!(it_needs_no_inspection_and_can_be_undone),
+        scenario!(its_journal_has_the_targets_own_columns),
+        scenario!(its_journal_has_what_a_trigger_wrote).onto(&["postgres", "sqlite"]),
+        scenario!(its_journal_has_what_a_rule_wrote).onto(POSTGRES),
+        scenario!(a_run_after_a_stop_is_inspected_first),
         scenario!(surprises_are_found_with_a_journal),
         scenario!(surprises_are_found_without_one),
         scenario!(what_refers_to_its_rows_is_safe),
@@ -37,6 +42,56 @@ fn it_needs_no_inspection_and_can_be_undone(t: &mut Trial) {
     t.expect_equal("item");
     t.undo();
     assert_eq!(t.target.contents("item"), before);
+}
+
+fn its_journal_has_the_targets_own_columns(t: &mut Trial) {
+    shop(t);
+    t.target.run("alter table item add views int;\n update item set views = id");
+    t.install();
+    publish_and_undo(t);
+}
+
+fn its_journal_has_what_a_trigger_wrote(t: &mut Trial) {
+    shop(t);
+    let trigger: &[&str] = match t.target.fixture.name() {
+        "sqlite" => &["create trigger mark_up after update on item when new.n = 1 \
+                       begin update item set n = 2 where id = new.id; end"],
+        _ => &[
+            "create function mark_up() returns trigger language plpgsql as 'begin new.n = 2; return new; end'",
+            "create trigger mark_up before update on item for each row when (new.n = 1) execute function mark_up()",
+        ],
+    };
+    trigger.iter().for_each(|statement| t.target.run(statement));
+    publish_and_undo(t);
+}
+
+fn its_journal_has_what_a_rule_wrote(t: &mut Trial) {
+    shop(t);
+    t.target.run("create rule mark_up as on insert to item do also update item set n = 2 where id = new.id");
+    t.source.insert("item", (2000..3000).map(|id| format!("{id}, {id}, 0")));
+    assert_eq!(t.publish(), "inserted 1000");
+    assert_eq!(t.undo(), "deleted 1000, held 1000");
+}
+
+/// A journal that differs from the target's rows would make conflicts of them.
+fn publish_and_undo(t: &mut Trial) {
+    let before = t.target.contents("item");
+    edit_many(t);
+    assert_eq!(t.publish(), "updated 1000");
+    assert_eq!(t.undo(), "updated 1000, held 1000");
+    assert_eq!(t.target.contents("item"), before);
+}
+
+fn a_run_after_a_stop_is_inspected_first(t: &mut Trial) {
+    shop(t);
+    edit_many(t);
+    t.target.run("delete from item where id = 100");
+    t.refused_publish();
+    let calls = t.record_calls();
+    t.refused_publish();
+    let first = |beginning| calls.lock().unwrap().iter().position(|call| call.is(Side::Target, beginning));
+    let inspection = first("SELECT s.stageprop_row").unwrap();
+    assert!(first("UPDATE").is_none_or(|write| inspection < write));
 }
 
 fn surprises_are_found_with_a_journal(t: &mut Trial) {

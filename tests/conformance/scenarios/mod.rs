@@ -16,6 +16,7 @@ mod guards;
 mod histories;
 mod imports;
 mod loads;
+mod long_logs;
 mod mapping;
 mod own_data;
 mod pairing;
@@ -65,6 +66,7 @@ pub(crate) fn all() -> Vec<Scenario> {
         repair::all(),
         staglog::all(),
         loads::all(),
+        long_logs::all(),
         imports::all(),
         files::all(),
         formats::all(),

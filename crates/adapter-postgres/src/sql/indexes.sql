@@ -2,7 +2,7 @@
 SELECT n.nspname, c.relname, x.relname,
   i.indisunique::int, i.indisprimary::int,
   -- NULLS NOT DISTINCT came with version 15.
-  COALESCE((to_jsonb(i) ->> 'indnullsnotdistinct')::boolean, false)::int AS nulls_collide,
+  COALESCE(CASE WHEN NOT i.indisprimary THEN (to_jsonb(i) ->> 'indnullsnotdistinct')::boolean END, false)::int AS nulls_collide,
   (m.amname = 'btree')::int AS ordered,
   pg_get_expr(i.indpred, i.indrelid) AS predicate,
   a.attname,

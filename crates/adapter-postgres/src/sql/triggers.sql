@@ -23,3 +23,9 @@ JOIN pg_proc f ON f.oid = found.function
 JOIN pg_namespace fn ON fn.oid = f.pronamespace
 LEFT JOIN pg_class c ON c.oid = found.tgrelid
 LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
+UNION ALL
+-- A rule acts on a write as a trigger does.
+SELECT n.nspname, r.rulename, n.nspname, c.relname, (r.ev_enabled IN ('O', 'A'))::int, '', NULL
+FROM pg_rewrite r
+JOIN pg_class c ON c.oid = r.ev_class AND c.relkind IN ('r', 'p')
+JOIN pg_namespace n ON n.oid = c.relnamespace

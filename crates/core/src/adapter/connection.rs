@@ -134,9 +134,17 @@ impl Connection {
 
     /// A future that reads the query, and its batches. The rows count only if the future succeeds.
     pub(crate) fn stream<'a>(&'a mut self, query: &'a Query) -> (impl Future<Output = Result<()>> + 'a, Batches) {
+        self.stream_prepared(query, None)
+    }
+
+    pub(crate) fn stream_prepared<'a>(
+        &'a mut self,
+        query: &'a Query,
+        prepare: Option<rows::Prepare>,
+    ) -> (impl Future<Output = Result<()>> + 'a, Batches) {
         tracing::trace!(side = %self.side, "{}", query.sql);
         let side = self.side;
-        let (reading, batches) = rows::stream(self.session.as_mut(), query);
+        let (reading, batches) = rows::stream(self.session.as_mut(), query, prepare);
         (async move { reading.await.map_err(|error| error.on(side)) }, batches)
     }
 

@@ -7,6 +7,7 @@ use crate::model::{Column, DbError, DbResult, ErrorClass, Kind, Progress, Row, V
 use crate::sql::Sql;
 
 const BATCH_BYTES: usize = 2 << 20;
+const ROWS_PER_TURN: usize = 64;
 
 /// A SELECT, and what to decode each of its columns as.
 #[derive(Clone, Debug)]
@@ -47,7 +48,11 @@ pub struct RowSink {
     channel: mpsc::Sender<Vec<Row>>,
     /// Counts the rows in packets, which no reader can.
     progress: Progress,
+    prepare: Option<Prepare>,
 }
+
+/// Work on each row as it is read, and so while the last batch is being written.
+pub(crate) type Prepare = Box<dyn FnMut(Row) -> Row + Send>;
 
 /// What a [`RowSink`] delivers. A batch may be empty.
 pub type Batches = mpsc::Receiver<Vec<Row>>;
@@ -58,7 +63,7 @@ impl RowSink {
     /// A closed channel looks like the end of the rows, so they count only if the reading succeeds.
     pub(super) fn new(progress: Progress) -> (Self, Batches) {
         let (channel, batches) = mpsc::channel(1);
-        (Self { rows: Vec::new(), bytes: 0, channel, progress }, batches)
+        (Self { rows: Vec::new(), bytes: 0, channel, progress, prepare: None }, batches)
     }
 
     pub(super) async fn finish(self) {
@@ -76,9 +81,16 @@ impl RowSink {
     /// Waits while the reader is behind. It fails if the reader has gone.
     pub async fn push(&mut self, row: Row) -> DbResult<()> {
         let bytes = row_bytes(&row);
-        self.rows.push(row);
+        self.rows.push(match &mut self.prepare {
+            Some(prepare) => prepare(row),
+            None => row,
+        });
         self.bytes += bytes;
         if self.bytes < BATCH_BYTES {
+            // A quick source never makes this task wait, and the writer that shares it would stand still.
+            if self.rows.len().is_multiple_of(ROWS_PER_TURN) {
+                tokio::task::yield_now().await;
+            }
             return Ok(());
         }
         let gone = || DbError::new(ErrorClass::Other, "the reader of these rows has stopped");
@@ -96,8 +108,10 @@ impl RowSink {
 pub(super) fn stream<'a>(
     session: &'a mut dyn Session,
     query: &'a Query,
+    prepare: Option<Prepare>,
 ) -> (impl Future<Output = DbResult<()>> + 'a, Batches) {
     let (mut sink, batches) = RowSink::new(Progress::default());
+    sink.prepare = prepare;
     let reading = async move {
         session.read(query, &mut sink).await?;
         sink.finish().await;
@@ -113,7 +127,7 @@ pub async fn fetch(session: &mut dyn Session, query: Sql) -> DbResult<Vec<Fields
 
 /// Reads a small result whole, each column as its kind.
 pub async fn fetch_as(session: &mut dyn Session, query: &Query) -> DbResult<Vec<Fields>> {
-    let (reading, mut batches) = stream(session, query);
+    let (reading, mut batches) = stream(session, query, None);
     let collecting = async {
         let mut rows = Vec::new();
         while let Some(batch) = batches.recv().await {

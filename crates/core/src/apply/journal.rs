@@ -35,23 +35,25 @@ struct Page<'a> {
     is_reached: bool,
 }
 
-/// What a row of the journal has besides its run and the table's columns.
+/// Where the columns of a row of the journal come from.
 struct Head {
     image: Sql,
     number: Sql,
     change: Option<Sql>,
+    /// The alias of the row that has the values.
+    row: &'static str,
 }
 
 impl Head {
     fn of_staged(image: Sql) -> Self {
         let change =
             sql!("CASE WHEN s.{ACTION} <> {keep} THEN s.{SOURCE_KEY} END", ACTION, keep = Action::Keep, SOURCE_KEY);
-        Self { image, number: sql!("s.{ROW}", ROW), change: Some(change) }
+        Self { image, number: sql!("s.{ROW}", ROW), change: Some(change), row: "t" }
     }
 }
 
 impl Page<'_> {
-    /// Copies the rows `t` of `from`.
+    /// Copies the rows of `from`.
     async fn copy(&mut self, target: &mut Connection, run: i64, head: Head, from: Sql) -> Result<u64> {
         target.progress.begin("journaling", None);
         let statement = sql!(
@@ -66,7 +68,7 @@ impl Page<'_> {
             image = head.image,
             number = head.number,
             change = head.change.as_ref().map(|change| sql!("{change}, ", change)),
-            values = Sql::columns("t", journaled_columns(self.table)),
+            values = Sql::columns(head.row, journaled_columns(self.table)),
             from,
         );
         let count = target.execute(&statement).await.map_err(|error| match error.class() {
@@ -237,7 +239,7 @@ impl<'a> Journal<'a> {
             next = self.next,
             order = Sql::columns("t", order)
         );
-        let head = Head { image: sql!("{image}", image), number, change: None };
+        let head = Head { image: sql!("{image}", image), number, change: None, row: "t" };
         let count = self.pages[page].copy(target, self.run, head, from).await?;
         self.next += count;
         self.pages[page].is_reached |= count > 0;
@@ -269,12 +271,27 @@ impl<'a> Journal<'a> {
         Ok(())
     }
 
-    /// The rows are read from the target, whose triggers may have had their say. Gives where the run is journaled.
+    /// Whether the pass has written its rows once, and nothing can have changed them since.
+    async fn is_undisturbed(&self, target: &mut Connection, pass: &Pass<'_>) -> Result<bool> {
+        if self.pages.is_empty() || !pass.is_trusting || !target.dialect.capabilities().lists_all_triggers {
+            return Ok(false);
+        }
+        let hosts: Vec<TableName> = target.triggers().await?.into_iter().filter_map(|trigger| trigger.table).collect();
+        Ok(pass.stage.mapping.described.iter().all(|table| table.partitions.is_none() && !hosts.contains(&table.name)))
+    }
+
+    /// The rows are read from the target, unless it can only have what the stage has. Gives where the run is journaled.
     pub(crate) async fn after(mut self, target: &mut Connection, pass: &Pass<'_>) -> Result<Vec<Journaled>> {
         let (run, after) = (self.run, || sql!("{after}", after = Image::After));
+        let is_undisturbed = self.is_undisturbed(target, pass).await?;
         for (place, Share { staged, .. }) in self.busy(pass, Action::Delete) {
-            let from = staged_rows(staged, staged.has_arrived("s", "t"), self.actions, Action::Delete);
-            self.pages[place].copy(target, run, Head::of_staged(after()), from).await?;
+            let (row, from) = if is_undisturbed && staged.map.writes_every_column() {
+                let picks = action_in("s", &[Action::Insert, Action::Update]);
+                ("s", sql!("{name} s WHERE {picks}", name = staged.name, picks))
+            } else {
+                ("t", staged_rows(staged, staged.has_arrived("s", "t"), self.actions, Action::Delete))
+            };
+            self.pages[place].copy(target, run, Head { row, ..Head::of_staged(after()) }, from).await?;
         }
         for page in self.pages.iter_mut().filter(|page| page.is_reached) {
             let reached = |alias: &'static str| {
@@ -297,8 +314,13 @@ impl<'a> Journal<'a> {
                     on,
                     reached = reached("j")
                 );
-                page.copy(target, run, Head { image: after(), number: sql!("j.{NUMBER}", NUMBER), change: None }, from)
-                    .await?;
+                page.copy(
+                    target,
+                    run,
+                    Head { image: after(), number: sql!("j.{NUMBER}", NUMBER), change: None, row: "t" },
+                    from,
+                )
+                .await?;
                 continue;
             }
             // Rows with the same references go or stay as one, and these stayed with a parent that was held.

@@ -155,6 +155,10 @@ impl TableMap {
         self.columns.iter().filter(|column| column.written == Written::Always)
     }
 
+    pub(crate) fn writes_every_column(&self) -> bool {
+        self.compared().count() == self.target.columns.len()
+    }
+
     /// The compared columns outside the key.
     pub(crate) fn payload(&self) -> impl Iterator<Item = &ColumnMap> {
         self.compared().filter(|column| !self.source.key.contains(&column.source))

@@ -1,3 +1,4 @@
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -27,6 +28,8 @@ pub(crate) struct Ends {
     pub settings: Settings,
     /// Who runs it, as the history records them.
     pub user: String,
+    /// A log was cleared ahead, and no run has committed since. A `watch` would do so again in every round.
+    pub has_cleared_in_vain: AtomicBool,
     source: Arc<dyn Engine>,
     target: Arc<dyn Engine>,
     progress: Progress,
@@ -46,12 +49,17 @@ impl Pipeline {
                 "the pipeline's name `{name}` must be 1 to {LONGEST_NAME} letters, digits, `_` or `-`."
             )));
         }
-        let (user, progress, interrupts) = (operator(), Progress::default(), Mutex::default());
-        Ok(Self {
-            ends: Arc::new(Ends { name: name.into(), settings, user, source, target, progress, interrupts }),
-            job: None,
-            permits: Permits::default(),
-        })
+        let ends = Ends {
+            name: name.into(),
+            settings,
+            user: operator(),
+            has_cleared_in_vain: AtomicBool::default(),
+            source,
+            target,
+            progress: Progress::default(),
+            interrupts: Mutex::default(),
+        };
+        Ok(Self { ends: Arc::new(ends), job: None, permits: Permits::default() })
     }
 
     pub fn name(&self) -> &str {

@@ -1,12 +1,14 @@
 use std::num::NonZeroUsize;
+use std::sync::atomic::Ordering;
 
 use super::Pipeline;
 use super::steps::choose::Choice;
 use super::steps::deliver::Delivery;
 use super::steps::job::{Job, Ready};
 use crate::inspect::{Policy, inspect};
-use crate::model::{ConflictAction, ConflictRule, Criteria, Error, Limit, Result, RunReport};
-use crate::select::{matching, possible_deletes};
+use crate::model::{ConflictAction, ConflictRule, Criteria, Error, Limit, Result, RunReport, Side};
+use crate::select::{Selector, matching, possible_deletes};
+use crate::settle::Ahead;
 use crate::store::{RunKind, RunRecord};
 
 /// What one publish asks for in place of the settings.
@@ -71,14 +73,26 @@ impl Job {
         if is_first && options.batch.is_some() {
             self.vet_the_whole(&ready, options).await?;
         }
-        let choice =
-            self.choose(&ready, &options.criteria, options.batch.map(NonZeroUsize::get), options.policy()).await?;
+        let selector = self.select_pending(&ready, &options.criteria, options.batch.map(NonZeroUsize::get)).await?;
+        self.clear_ahead(&ready, &selector).await?;
+        let choice = self.choose_from(&ready, selector, &options.criteria, options.policy()).await?;
         let delivery = self.delivery(&ready, choice, record, options);
         if delivery.selected.is_empty() {
             delivery.confirm(self).await?;
             return Ok(RunReport { notes: delivery.notes, ..RunReport::default() });
         }
         delivery.deliver(self).await
+    }
+
+    async fn clear_ahead(&mut self, ready: &Ready, selector: &Selector) -> Result<()> {
+        let may_fail_again = ready.follows_a_stop() || self.ends.has_cleared_in_vain.load(Ordering::Relaxed);
+        if selector.takes_everything() && !may_fail_again {
+            let (selected, ends) = (selector.selected(&mut self.source, false).await?, self.ends.clone());
+            self.ahead =
+                Ahead::start(&mut self.source, &selected, async move { ends.connect(Side::Source).await }).await?;
+            self.ends.has_cleared_in_vain.store(self.ahead.is_some(), Ordering::Relaxed);
+        }
+        Ok(())
     }
 
     pub(super) fn delivery<'a>(

@@ -1,8 +1,8 @@
 //! The queries that turn a table's entries into changes.
 
 use super::Selected;
-use super::entries::is_move;
-use super::history::{self, CERTAIN, GUESSED, TOUCHED};
+use super::entries::{is_doubtful, is_move};
+use super::history::{self, Mark};
 use crate::adapter::Query;
 use crate::capture::{Op, nth};
 use crate::model::{Column, Kind};
@@ -30,9 +30,11 @@ impl Selected {
             (0..table.key.len()).map(|place| sql!("{GROUPS}.{key}", GROUPS, key = nth("stageprop_k", place))).collect();
         let exists = Sql::all(table.key.first().map(|column| sql!("{column} IS NOT NULL", column = own(column))));
         let live = Sql::all([exists.clone()].into_iter().chain(table.condition()));
-        let counts = (0..5).map(|place| sql!("{GROUPS}.{count}", GROUPS, count = nth("stageprop_n", place)));
+        let [inserts, deletes, marks] =
+            [0, 1, 2].map(|place| sql!("{GROUPS}.{count}", GROUPS, count = nth("stageprop_n", place)));
+        let marks = Sql::join([marks, Mark::Exists.when(exists), Mark::Live.when(live)], " + ");
         let key = logged.iter().zip(&table.key).map(|(logged, column)| dialect.readable(logged.clone(), &column.ty));
-        let selected = key.chain(counts).chain([Sql::flag(exists), Sql::flag(live)]);
+        let selected = key.chain([inserts, deletes, marks]);
         // In key order, both sides read and write each page once.
         let query = sql!(
             "SELECT {selected}\nFROM ({groups}) {GROUPS}\nLEFT JOIN {table} ON {on}{order}",
@@ -53,16 +55,18 @@ impl Selected {
         let log = &self.capture.log;
         let side = |key: &[Column], inserted: Sql, deleted: Sql| {
             sql!(
-                "SELECT {key}, op, status, {inserted} AS ins, {deleted} AS del FROM {log} WHERE {condition}",
+                "SELECT {key}, op, status, CASE WHEN {inserted} THEN 1 END AS ins, CASE WHEN {deleted} THEN 1 END AS del \
+                 FROM {log} WHERE {condition}",
                 key = Sql::list(key),
-                inserted = Sql::flag(inserted),
-                deleted = Sql::flag(deleted),
+                inserted,
+                deleted,
                 log = log.entries,
                 condition = self.read,
             )
         };
         let is = |op: Op| sql!("op = {op}", op);
-        let new = side(&log.key, Sql::any([is(Op::Insert), is(Op::KeyUpdate)]), is(Op::Delete));
+        let inserted = Sql::any([is(Op::Insert)].into_iter().chain(self.has_moves.then(|| is(Op::KeyUpdate))));
+        let new = side(&log.key, inserted, is(Op::Delete));
         let old = self.has_moves.then(|| {
             sql!(
                 " UNION ALL {old} AND {moved}",
@@ -70,15 +74,6 @@ impl Selected {
                 moved = is_move()
             )
         });
-        let sureness = sql!(
-            "CASE op WHEN {guess} THEN {GUESSED} WHEN {touch} THEN {TOUCHED} WHEN {moved} THEN {TOUCHED} ELSE {CERTAIN} END",
-            guess = Op::GuessedDelete,
-            touch = Op::Touch,
-            moved = Op::GuessedMove,
-            GUESSED,
-            TOUCHED,
-            CERTAIN,
-        );
         let key = log
             .key
             .iter()
@@ -90,15 +85,29 @@ impl Selected {
             .zip(&self.capture.table.key)
             .filter_map(|(logged, column)| dialect.exact(&logged.of("e"), &column.ty));
         sql!(
-            "SELECT {key}, SUM(ins) AS stageprop_n1, SUM(del) AS stageprop_n2, MIN({sureness}) AS stageprop_n3, \
-             MAX({sureness}) AS stageprop_n4, MAX(status) AS stageprop_n5\nFROM ({new}{old}) e GROUP BY {grouping}{having}",
+            "SELECT {key}, COUNT(ins) AS stageprop_n1, COUNT(del) AS stageprop_n2, {marks} AS stageprop_n3\n\
+             FROM ({new}{old}) e GROUP BY {grouping}{having}",
             key = Sql::list(key),
-            sureness,
+            marks = self.marks(),
             new,
             old,
             grouping = Sql::list(log.key.iter().map(|column| column.of("e")).chain(exact)),
             having = only_moved.then(|| sql!(" HAVING MAX({moved}) = 1", moved = Sql::flag(is_move()))),
         )
+    }
+
+    /// The marks of a group of entries.
+    fn marks(&self) -> Sql {
+        if self.is_ordinary {
+            return sql!("{marks}", marks = Mark::Certain as u8 + Mark::Pending as u8);
+        }
+        let marks = [
+            Mark::Guessed.when(sql!("op = {guess}", guess = Op::GuessedDelete)),
+            Mark::Certain.when(sql!("NOT ({doubtful})", doubtful = is_doubtful())),
+            Mark::Touched.when(sql!("op IN ({touches})", touches = Sql::list([Op::Touch, Op::GuessedMove]))),
+            Mark::Pending.when(sql!("status >= 0")),
+        ];
+        Sql::join(marks.map(|mark| sql!("MAX({mark})", mark)), " + ")
     }
 
     /// The key changes in order: step, old key, new key. Those of an undone run are one step, before all that followed it.

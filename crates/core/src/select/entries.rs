@@ -43,6 +43,11 @@ pub(super) fn is_move() -> Sql {
     sql!("op IN ({certain}, {guessed})", certain = Op::KeyUpdate, guessed = Op::GuessedMove)
 }
 
+/// True for the entries that do not say what happened.
+pub(super) fn is_doubtful() -> Sql {
+    sql!("op IN ({ops})", ops = Sql::list([Op::Touch, Op::GuessedDelete, Op::GuessedMove]))
+}
+
 /// Some of a log's entries, and the conditions by which to count them.
 pub(super) struct Census<'a, const N: usize> {
     pub log: &'a Log,

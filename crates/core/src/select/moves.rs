@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use petgraph::unionfind::UnionFind;
 
-use super::history::{History, Past};
+use super::history::{History, Mark, Past};
 use crate::capture::OWN_OFFSET;
 use crate::model::Key;
 
@@ -85,10 +85,12 @@ impl Moves {
             let here = self.keys[place].history;
             let holds = |origin: &usize| {
                 let there = self.keys[*origin].history;
-                let never_left =
-                    there.exists && there.inserts == 0 && !arrived.contains(origin) && !self.keys[*origin].has_left;
+                let never_left = there.is(Mark::Exists)
+                    && there.inserts == 0
+                    && !arrived.contains(origin)
+                    && !self.keys[*origin].has_left;
                 *origin != place
-                    && here.live
+                    && here.is(Mark::Live)
                     && !never_left
                     && matches!(there.past(), Past::Existed | Past::Touched)
                     && here.past() != Past::Impossible

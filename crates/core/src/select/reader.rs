@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::history::{History, Past};
+use super::history::{History, Mark, Past};
 use super::moves::Moves;
 use super::{Change, Place, Problem, Selected};
 use crate::adapter::{Connection, Fields, Query};
@@ -122,7 +122,7 @@ impl Reader {
     fn read(&self, mut row: Fields, changes: &mut Vec<Change>) -> Result<()> {
         let key = row.values(self.key_width);
         match self.origin {
-            Origin::Table { has_history: true, .. } if !History::read(&mut row).live => {}
+            Origin::Table { has_history: true, .. } if !History::read(&mut row).is(Mark::Live) => {}
             Origin::Table { expect, .. } => {
                 let action = if expect == Expect::Absent { Action::Insert } else { Action::Update };
                 changes.push(Change { action, ..Change::new(key, Operation::Insert, expect, row.rest()) });
@@ -135,11 +135,11 @@ impl Reader {
                     past => past,
                 };
                 let first = changes.len();
-                let values = if history.live { row.rest() } else { Row::new() };
+                let values = if history.is(Mark::Live) { row.rest() } else { Row::new() };
                 if let Some((key, values)) = self.read_move(key, values, past, filtered, changes)? {
                     changes.extend(plain(key, values, past, &history));
                 }
-                changes.iter_mut().skip(first).for_each(|change| change.retried = history.all_held);
+                changes.iter_mut().skip(first).for_each(|change| change.retried = !history.is(Mark::Pending));
             }
         }
         Ok(())
@@ -195,7 +195,7 @@ fn plain(key: Row, values: Row, past: Past, history: &History) -> Option<Change>
         let change = Change::new(key, operation, Expect::Anything, Row::new());
         Some(Change { action: Action::Skip, problem: Some(Problem::new(reason, message)), ..change })
     };
-    let (operation, expect) = match (past, history.live) {
+    let (operation, expect) = match (past, history.is(Mark::Live)) {
         (Past::Nothing, _) | (Past::DidNotExist, false) => return None,
         (Past::Vanished, _) => {
             return faulty(key, Reason::NoSourceRow, "the row is not on the source, and no delete was logged".into());

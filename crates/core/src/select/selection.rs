@@ -48,6 +48,10 @@ pub(crate) struct Selected {
     pub entries: u64,
     pub has_held: bool,
     pub has_moves: bool,
+    /// No entry of the log is held, guessed or a touch.
+    pub is_ordinary: bool,
+    /// Every entry of the log is covered.
+    pub covers_all: bool,
 }
 
 impl Selected {
@@ -62,6 +66,8 @@ impl Selected {
             entries: 0,
             has_held: false,
             has_moves: true,
+            is_ordinary: false,
+            covers_all: false,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::entries::{Census, count, entry_ids, is_move, with_entries};
+use super::entries::{Census, count, entry_ids, is_doubtful, is_move, with_entries};
 use super::share::{Ids, Located, Share, Tally, unless};
 use super::{Holds, Matched, Need, RowOf, Selected, Selection, list, matching};
 use crate::adapter::{Connection, Fields, Query};
@@ -50,16 +50,18 @@ impl Selector {
         let barred = bar.condition(source.dialect.as_ref());
         let census = matched.iter().map(|Matched { capture, condition }| {
             let wanted = sql!("status = 0 AND {condition}", condition);
-            let counted = [Sql::all([]), sql!("status < 0"), is_move(), wanted, barred.clone()];
+            let counted = [Sql::all([]), sql!("status < 0"), is_move(), is_doubtful(), wanted, barred.clone()];
             Census { log: &capture.log, among: Sql::all([]), counted }
         });
         let counts = count(source, census.collect()).await?;
         let mut shares = Vec::new();
-        for (Matched { capture, condition }, [all, held, moves, matched, bars]) in matched.into_iter().zip(counts) {
+        for (Matched { capture, condition }, [all, held, moves, doubtful, matched, bars]) in
+            matched.into_iter().zip(counts)
+        {
             let own = entries.iter().filter(|(table, _)| *table == capture.table.label);
             let mut share = Share {
                 dialect: source.dialect.clone(),
-                all: Tally { entries: all, held, moves, matched },
+                all: Tally { entries: all, held, moves, doubtful, matched },
                 matches: condition,
                 takes_matches: false,
                 taken: own.map(|(_, entry)| *entry).collect(),
@@ -177,8 +179,7 @@ impl Selector {
     /// The tables that have covered or spoilt entries. `spoils_closed`: the run writes around the closed keys.
     pub(crate) async fn selected(&self, source: &mut Connection, spoils_closed: bool) -> Result<Vec<Selected>> {
         let shares: Vec<&Share> = self.shares.iter().filter(|share| self.may_cover(share)).collect();
-        let is_whole = |share: &Share| share.takes_all_pending() && share.all.held == 0 && share.closed().is_none();
-        let census = shares.iter().filter(|share| !is_whole(share)).map(|share| {
+        let census = shares.iter().filter(|share| !share.covers_all()).map(|share| {
             let (covered, held) = (self.covered(share), sql!("status < 0"));
             let counted = match share.borrowed.is_empty() {
                 true => [Sql::all([]), held, is_move()],
@@ -189,7 +190,7 @@ impl Selector {
         let mut counts = count(source, census.collect()).await?.into_iter();
         let selected = shares.into_iter().map(|share| {
             let whole = [share.all.entries, 0, share.all.moves];
-            let [entries, held, moves] = if is_whole(share) { whole } else { counts.next().unwrap_or_default() };
+            let [entries, held, moves] = if share.covers_all() { whole } else { counts.next().unwrap_or_default() };
             Selected {
                 capture: share.capture.clone(),
                 condition: self.covered(share),
@@ -199,9 +200,16 @@ impl Selector {
                 entries,
                 has_held: held > 0,
                 has_moves: moves > 0,
+                is_ordinary: share.all.held == 0 && share.all.doubtful == 0,
+                covers_all: share.covers_all(),
             }
         });
         Ok(selected.filter(|selected| selected.entries > 0 || selected.spoilt.is_some()).collect())
+    }
+
+    /// Whether it takes every entry of every log.
+    pub(crate) fn takes_everything(&self) -> bool {
+        self.shares.iter().all(Share::covers_all)
     }
 
     fn share_of(&self, map: &TableMap) -> Option<usize> {

@@ -20,6 +20,7 @@ pub(super) struct Tally {
     pub entries: u64,
     pub held: u64,
     pub moves: u64,
+    pub doubtful: u64,
     /// The pending entries that meet the criteria.
     pub matched: u64,
 }
@@ -103,6 +104,10 @@ impl Share {
 
     pub(super) fn takes_all_pending(&self) -> bool {
         self.takes_matches && self.all.matched == self.all.entries - self.all.held
+    }
+
+    pub(super) fn covers_all(&self) -> bool {
+        self.takes_all_pending() && self.all.held == 0 && self.closed().is_none()
     }
 
     /// Withholds every entry that a chain of shared keys ties to a closed one.

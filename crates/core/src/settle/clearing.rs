@@ -6,8 +6,8 @@ use super::touches::{Touch, add};
 use crate::adapter::Connection;
 use crate::capture::{STAGLOG, Staglog, entry_unit, update_entries};
 use crate::mapping::Catalog;
-use crate::model::{EntryId, Result, Span, Status};
-use crate::sql::{EntryUnit, Sql};
+use crate::model::{EntryId, Result, Span, Status, TableName};
+use crate::sql::{Dialect, EntryUnit, Sql};
 use crate::store::{Claim, Hold, Pair, Pairing, Settlement, Shelf, Store};
 
 /// Keeps each transaction on the source short, where its locks could be in an author's way.
@@ -116,15 +116,8 @@ impl Clearing<'_> {
             self.execute(&update_entries(dialect.as_ref(), &log, &columns, &rows, &[], self.user)).await?;
         }
         for (from, spans) in clears {
-            let portions = match dialect.capabilities().entry_unit {
-                EntryUnit::Entry => portions(&spans),
-                // Such a log has no index, and its locks are in nobody's way.
-                EntryUnit::Transaction => vec![spans],
-            };
-            for spans in portions {
-                for statement in dialect.delete_entries(&log, entry_unit(dialect.as_ref()), &spans, from) {
-                    self.execute(&statement).await?;
-                }
+            for statement in deletions(dialect.as_ref(), &log, spans, from) {
+                self.execute(&statement).await?;
             }
         }
         Ok(())
@@ -145,6 +138,16 @@ impl Clearing<'_> {
         }
         Ok(())
     }
+}
+
+/// The statements that delete the entries of these units whose status is at least `from`.
+pub(super) fn deletions(dialect: &dyn Dialect, log: &TableName, units: Vec<Span>, from: i64) -> Vec<Sql> {
+    let portions = match dialect.capabilities().entry_unit {
+        EntryUnit::Entry => portions(&units),
+        // Such a log has no index, and its locks are in nobody's way.
+        EntryUnit::Transaction => vec![units],
+    };
+    portions.iter().flat_map(|units| dialect.delete_entries(log, entry_unit(dialect), units, from)).collect()
 }
 
 /// Cuts spans into lists of at most one transaction's entries.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Ledger;
+use super::{Ahead, Ledger};
 use crate::adapter::{Connection, Fields, Query};
 use crate::capture::{Log, STAGLOG, entry_unit};
 use crate::model::{EntryId, Ident, Key, Result, Span, Spans, Status};
@@ -63,7 +63,10 @@ impl Ledger<'_> {
     }
 
     /// Claims the covered entries' units. It comes after the holds, which it then passes over.
-    pub(crate) async fn cover(&mut self, source: &mut Connection, target: &mut Connection) -> Result<()> {
+    pub(crate) async fn cover(&mut self, [source, target]: [&mut Connection; 2], ahead: Option<&Ahead>) -> Result<()> {
+        if let Some(ahead) = ahead {
+            return self.store.claim(target, &mut self.last_claim, ahead.claims()).await;
+        }
         for selected in self.selected {
             if let Some(spoilt) = &selected.spoilt {
                 let touch =
@@ -72,15 +75,12 @@ impl Ledger<'_> {
                 self.claim_each(source, target, selected, &query, |rows| rows.into_iter().map(touch).collect()).await?;
             }
             let from = if clears_whole_units(source, selected) { Status::Pending } else { Status::Processed } as i64;
-            let (unit, log) = (entry_unit(source.dialect.as_ref()), &selected.capture.log);
-            let entries = sql!("{log} WHERE {condition}", log = log.entries, condition = selected.condition);
-            if let Some(units) = one_span(source, selected, &entries).await? {
-                let claim = claim(log, Settlement::Clear { units, from });
+            if let Some(units) = one_span(source, selected).await? {
+                let claim = claim(&selected.capture.log, Settlement::Clear { units, from });
                 self.store.claim(target, &mut self.last_claim, vec![claim]).await?;
                 continue;
             }
-            let query =
-                Query::integers(sql!("SELECT DISTINCT {unit} FROM {entries} ORDER BY {unit}", unit, entries), 1);
+            let query = units_in_order(source, selected);
             let clear = |rows: Vec<Fields>| {
                 let spans: Spans = rows.into_iter().map(|mut row| row.int()).collect();
                 spans.as_slice().iter().map(|units| Settlement::Clear { units: *units, from }).collect()
@@ -135,12 +135,40 @@ impl Ledger<'_> {
     }
 }
 
+/// The covered entries, to follow FROM. With no condition, an index gives the first and the last at once.
+fn entries(selected: &Selected) -> Sql {
+    let condition = (!selected.covers_all).then(|| sql!(" WHERE {condition}", condition = selected.condition));
+    sql!("{log}{condition}", log = selected.capture.log.entries, condition)
+}
+
+fn units_in_order(source: &Connection, selected: &Selected) -> Query {
+    let (unit, entries) = (entry_unit(source.dialect.as_ref()), entries(selected));
+    Query::integers(sql!("SELECT DISTINCT {unit} FROM {entries} ORDER BY {unit}", unit, entries), 1)
+}
+
+/// The covered entries' units, unless they make more than `most` spans.
+pub(super) async fn units(source: &mut Connection, selected: &Selected, most: usize) -> Result<Option<Vec<Span>>> {
+    let mut units = Vec::from_iter(one_span(source, selected).await?);
+    if units.is_empty() {
+        let (query, mut spans) = (units_in_order(source, selected), Spans::default());
+        let add = |mut row: Fields| {
+            if spans.as_slice().len() <= most {
+                spans.push(row.int());
+            }
+            Ok(())
+        };
+        source.for_each(&query, add).await?;
+        units.extend(spans.as_slice());
+    }
+    Ok(Some(units).filter(|units| units.len() <= most))
+}
+
 /// The entries' numbers, if they have no gap and so need not be listed.
-async fn one_span(source: &mut Connection, selected: &Selected, entries: &Sql) -> Result<Option<Span>> {
+async fn one_span(source: &mut Connection, selected: &Selected) -> Result<Option<Span>> {
     if source.dialect.capabilities().entry_unit != EntryUnit::Entry || selected.entries == 0 {
         return Ok(None);
     }
-    let query = Query::integers(sql!("SELECT MIN(seq), MAX(seq) FROM {entries}", entries), 2);
+    let query = Query::integers(sql!("SELECT MIN(seq), MAX(seq) FROM {entries}", entries = entries(selected)), 2);
     let span = source.fetch(&query, |mut row| Span { first: row.int(), last: row.int() }).await?.pop();
     Ok(span.filter(|span| span.last.abs_diff(span.first) + 1 == selected.entries))
 }

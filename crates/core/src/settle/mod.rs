@@ -1,5 +1,6 @@
 //! Saying which entries a run covered and which it held, then clearing the log; and finishing that after a crash.
 
+mod ahead;
 mod clearing;
 mod coverage;
 mod describe;
@@ -7,6 +8,7 @@ mod ledger;
 mod rejects;
 mod touches;
 
+pub(crate) use ahead::Ahead;
 pub(crate) use clearing::settle;
 pub(crate) use describe::{Portrait, portraits};
 pub(crate) use ledger::Ledger;

@@ -24,6 +24,8 @@ pub struct Capabilities {
     pub sorts_groups: bool,
     /// Rows of its own types can pass from one session to another in its own form, undecoded.
     pub packs_rows: bool,
+    /// The catalog lists a table's triggers to any user who may write to it.
+    pub lists_all_triggers: bool,
     /// Rows that a foreign key's action changes fire no triggers.
     pub silent_cascades: bool,
     /// Rows that make way for a REPLACE may fire no triggers.

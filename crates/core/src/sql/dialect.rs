@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::{Capabilities, EntryContext, Joined, Sql, TableDefinition, Trigger};
 use crate::model::{
     Column, ColumnDefault, ColumnType, EntryId, ForeignKey, Generation, Ident, Kind, OnChange, Privilege, Snippet,
@@ -342,6 +344,13 @@ pub trait Dialect: Send + Sync {
         let within = self.within(&sql!("{unit}", unit), units);
         let rows = sql!("{log} WHERE {unit} BETWEEN {first} AND {last} AND {within}", log, unit, first, last, within);
         vec![sql!("DELETE FROM {rows} AND status >= {status}", rows, status)]
+    }
+
+    /// Has the server end this session once its transaction has been idle for so long.
+    ///
+    /// None if it cannot, or if authors would wait for a transaction that has deleted many entries.
+    fn idle_limit(&self, _limit: Duration) -> Option<Sql> {
+        None
     }
 
     /// See [`Together`](super::Together). The statements touch no row twice.

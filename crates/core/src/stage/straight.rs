@@ -23,12 +23,18 @@ impl Stage {
             self.tables.push(staged);
             return (0..rows).try_for_each(|_| self.admit(place, Action::Insert).map(drop)).map(|()| true);
         }
-        let fitted = |row: Row| {
-            let ((mut row, problem), mut is_written) = (staged.convert_values(row, max_bytes), is_written.iter());
-            row.retain(|_| is_written.next() == Some(&true));
-            problem.is_none().then_some(row)
+        // From the first that does not fit, rows come out empty.
+        let (fitter, mut all_fit) = (Staged::designed(target, map, map.target.name.clone()), true);
+        let fit = move |row: Row| {
+            if !all_fit {
+                return Row::new();
+            }
+            let ((mut row, problem), mut is_written) = (fitter.convert_values(row, max_bytes), is_written.iter());
+            all_fit = problem.is_none();
+            row.retain(|_| all_fit && is_written.next() == Some(&true));
+            row
         };
-        let (reading, mut batches) = source.stream(&query);
+        let (reading, mut batches) = source.stream_prepared(&query, Some(Box::new(fit)));
         let writing = async {
             let mut outcome = Ok(true);
             // The rest is read all the same, since a query that is cut short may spoil the snapshot.
@@ -36,9 +42,9 @@ impl Stage {
                 if matches!(outcome, Ok(true)) {
                     target.progress.add(batch.len());
                     batch.iter().try_for_each(|_| self.admit(place, Action::Insert).map(drop))?;
-                    outcome = match batch.into_iter().map(fitted).collect::<Option<Vec<Row>>>() {
-                        Some(rows) => target.write(&map.target.name, &columns, &rows).await.map(|()| true),
-                        None => Ok(false),
+                    outcome = match batch.iter().any(Row::is_empty) {
+                        false => target.write(&map.target.name, &columns, &batch).await.map(|()| true),
+                        true => Ok(false),
                     };
                 }
             }

@@ -79,10 +79,30 @@ impl Job {
         part: Option<usize>,
         policy: Policy,
     ) -> Result<Choice> {
+        let selector = self.select_pending(ready, criteria, part).await?;
+        self.choose_from(ready, selector, criteria, policy).await
+    }
+
+    pub(crate) async fn select_pending(
+        &mut self,
+        ready: &Ready,
+        criteria: &Criteria,
+        part: Option<usize>,
+    ) -> Result<Selector> {
         let bar = Bar { undone: true, ..self.embargo(criteria) };
         let selection =
             Selection { pending: Some(criteria.clone()), part, whole_rows: true, bar, ..Selection::default() };
-        let mut selector = self.select(ready, selection).await?;
+        self.select(ready, selection).await
+    }
+
+    /// The rest of [`Self::choose`], after [`Self::select_pending`].
+    pub(crate) async fn choose_from(
+        &mut self,
+        ready: &Ready,
+        mut selector: Selector,
+        criteria: &Criteria,
+        policy: Policy,
+    ) -> Result<Choice> {
         let mut rounds = 0;
         let (selected, stage) = loop {
             let selected = selector.selected(&mut self.source, false).await?;

@@ -1,5 +1,7 @@
 //! The one way to write to a target: inspect, apply, record, commit, settle.
 
+use std::sync::atomic::Ordering;
+
 use super::job::{Job, Landing, Ready};
 use super::outcome::Committed;
 use super::undoing::Undoing;
@@ -84,6 +86,7 @@ impl<'a> Delivery<'a> {
 
     async fn finish(&self, job: &mut Job, Committed { report, mut pair }: Committed) -> Result<RunReport> {
         job.landing = Some(Landing { token: pair.target.token.clone(), report: report.clone(), is_certain: true });
+        job.ends.has_cleared_in_vain.store(false, Ordering::Relaxed);
         job.target.progress.begin("clearing the log", None);
         job.settle(&self.ready.site, &mut pair).await?;
         job.prune_when_due(&self.ready.site.on_target, &pair.target).await?;
@@ -147,7 +150,8 @@ impl<'a> Delivery<'a> {
 
     /// One pass with no inspection, which the statements' counts stand in for. Gives None, rolled back, at a surprise.
     async fn on_trust(&self, job: &mut Job) -> Result<Option<Committed>> {
-        let is_worth_it = self.record.kind == RunKind::Publish && self.stage.actions.len() >= ROWS_WORTH_TRUSTING;
+        let is_large = self.stage.actions.len() >= ROWS_WORTH_TRUSTING;
+        let is_worth_it = self.record.kind == RunKind::Publish && is_large && !self.ready.follows_a_stop();
         let findings = Findings::as_staged(&self.stage);
         if !is_worth_it || !self.stage.is_plain() || self.expect.is_some() || job.too_many_deletes(&findings).is_some()
         {
@@ -200,6 +204,8 @@ impl<'a> Delivery<'a> {
     async fn carefully(&mut self, job: &mut Job) -> Result<Committed> {
         tracing::debug!("the run is tangled or has rows to set aside");
         job.is_cluttered = true;
+        // A held row keeps its entries.
+        job.abandon_clearing().await;
         let workshop = Workshop::open(&mut job.target, &mut self.stage).await?;
         let mut findings = self.begin(job).await?;
         // An undo has its anchors from the journal.

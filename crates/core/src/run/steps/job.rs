@@ -9,7 +9,7 @@ use crate::mapping::{Catalog, Mapping, Source, SourceTable};
 use crate::model::{DateTime, Error, OutsideCascade, Permits, Result, RunReport, Table};
 use crate::run::pipeline::Ends;
 use crate::run::status::Outline;
-use crate::settle::settle;
+use crate::settle::{Ahead, settle};
 use crate::stage::drop_temporaries;
 use crate::store::{Pair, RunKind, RunRecord, Store};
 
@@ -19,6 +19,8 @@ pub(crate) struct Job {
     pub target: Connection,
     /// The run that an earlier attempt at this operation was committing.
     pub landing: Option<Landing>,
+    /// The clearing of the log that goes on beside a large publish.
+    pub ahead: Option<Ahead>,
     pub outline: Option<Outline>,
     pub permits: Permits,
     /// When this connection last deleted what had expired.
@@ -70,6 +72,7 @@ impl Job {
             source,
             target,
             landing: None,
+            ahead: None,
             outline: None,
             permits: Permits::default(),
             pruned: None,
@@ -80,6 +83,7 @@ impl Job {
 
     /// Leaves the connections as the next operation expects them.
     pub(crate) async fn tidy(&mut self) -> Result<()> {
+        self.abandon_clearing().await;
         tokio::try_join!(self.source.rollback(), self.target.rollback())?;
         self.unlock().await?;
         if std::mem::take(&mut self.is_cluttered) {
@@ -135,7 +139,19 @@ impl Job {
         }
     }
 
+    pub(crate) async fn abandon_clearing(&mut self) {
+        if let Some(ahead) = self.ahead.take() {
+            ahead.abandon().await;
+        }
+    }
+
     pub(crate) async fn settle(&mut self, site: &Site, pair: &mut Pair) -> Result<()> {
+        if let Some(ahead) = self.ahead.take()
+            && let Err(error) = ahead.commit(&site.on_source, pair).await
+        {
+            tracing::debug!("the log was not cleared ahead: {error}");
+            *pair = self.pair(site).await?;
+        }
         settle(&mut self.source, &mut self.target, [&site.on_source, &site.on_target], pair, &self.ends.user).await
     }
 
@@ -198,6 +214,11 @@ impl Job {
 }
 
 impl Ready {
+    /// What stopped the last run may well stop the next, which therefore does no work on a guess.
+    pub(crate) fn follows_a_stop(&self) -> bool {
+        self.pair.target.last_run > self.pair.target.run
+    }
+
     pub(crate) fn captures_of(&self, tables: &[Arc<SourceTable>]) -> Vec<Arc<Capture>> {
         tables.iter().filter_map(|table| self.captures.of(table)).cloned().collect()
     }

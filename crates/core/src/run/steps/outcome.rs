@@ -34,7 +34,7 @@ impl Delivery<'_> {
         let released = ledger.release(&mut job.source, &mut job.target).await?;
         let rows = findings.with(Outcome::Hold).chain(findings.with(Outcome::Accept)).collect();
         ledger.record([&mut job.source, &mut job.target], &self.stage, findings, rows, false).await?;
-        ledger.cover(&mut job.source, &mut job.target).await?;
+        ledger.cover([&mut job.source, &mut job.target], job.ahead.as_ref()).await?;
         if pair.target.last_exception > 0 {
             let overtaken = ledger.overtaken(&mut job.source, &mut job.target).await?;
             let resolution =

@@ -60,9 +60,9 @@ CREATE TABLE "public".stageprop_log_item_73e3bde508 (
 
 CREATE FUNCTION "public".stageprop_273d72db75_insert() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop bfd6e9b27ce5c8fe */
+BEGIN /* stageprop 9dca1b59d515da44 */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  SELECT 'I', new_rows."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0
+  SELECT 'I', new_rows."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0
   FROM new_rows;
 RETURN NULL;
 END
@@ -79,9 +79,9 @@ REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION "public".s
 
 CREATE FUNCTION "public".stageprop_273d72db75_delete() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 441ce8fc7bdca7c5 */
+BEGIN /* stageprop 154526d6d7948fda */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  SELECT 'D', old_rows."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0
+  SELECT 'D', old_rows."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0
   FROM old_rows;
 RETURN NULL;
 END
@@ -98,9 +98,9 @@ REFERENCING OLD TABLE AS old_rows FOR EACH STATEMENT EXECUTE FUNCTION "public".s
 
 CREATE FUNCTION "public".stageprop_273d72db75_update() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop cb193d64e29c20b0 */
+BEGIN /* stageprop f62cf89a5ba98a1d */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  SELECT 'U', new_rows."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0
+  SELECT 'U', new_rows."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0
   FROM new_rows;
 RETURN NULL;
 END
@@ -117,9 +117,9 @@ REFERENCING NEW TABLE AS new_rows FOR EACH STATEMENT EXECUTE FUNCTION "public".s
 
 CREATE FUNCTION "public".stageprop_273d72db75_move() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop f76fe9543d76b786 */
+BEGIN /* stageprop 5fd8587c7c8adabd */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, o1, seq, txn, logged_at, author, client, application, status)
-  VALUES ('K', NEW."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), OLD."id", (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES ('K', NEW."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), OLD."id", (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -135,9 +135,9 @@ FOR EACH ROW WHEN (NOT (OLD."id" IS NOT DISTINCT FROM NEW."id")) EXECUTE FUNCTIO
 
 CREATE FUNCTION "public".stageprop_273d72db75_insert_replica() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop aecf15868e45a166 */
+BEGIN /* stageprop 0571c9057aee9e3b */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  VALUES ('I', NEW."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES ('I', NEW."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -155,9 +155,9 @@ ALTER TABLE "public"."item" ENABLE REPLICA TRIGGER stageprop_273d72db75_insert_r
 
 CREATE FUNCTION "public".stageprop_273d72db75_delete_replica() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 6e1f015e00ea473e */
+BEGIN /* stageprop 7f642999ff2c858c */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  VALUES ('D', OLD."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES ('D', OLD."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -169,15 +169,15 @@ BEGIN EXECUTE 'GRANT EXECUTE ON FUNCTION "public".stageprop_273d72db75_delete_re
 $body$;
 
 CREATE TRIGGER stageprop_273d72db75_delete_replica AFTER DELETE ON "public"."item"
-FOR EACH ROW EXECUTE FUNCTION "public".stageprop_273d72db75_delete_replica();
+REFERENCING OLD TABLE AS old_rows FOR EACH ROW EXECUTE FUNCTION "public".stageprop_273d72db75_delete_replica();
 
 ALTER TABLE "public"."item" ENABLE REPLICA TRIGGER stageprop_273d72db75_delete_replica;
 
 CREATE FUNCTION "public".stageprop_273d72db75_update_replica() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop d109f8ecba1d3da9 */
+BEGIN /* stageprop 0aaaf04556f63a9c */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, o1, seq, txn, logged_at, author, client, application, status)
-  VALUES (CASE WHEN (OLD."id" IS NOT DISTINCT FROM NEW."id") THEN 'U' ELSE 'K' END, NEW."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), CASE WHEN NOT (OLD."id" IS NOT DISTINCT FROM NEW."id") THEN OLD."id" END, (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES (CASE WHEN (OLD."id" IS NOT DISTINCT FROM NEW."id") THEN 'U' ELSE 'K' END, NEW."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), CASE WHEN NOT (OLD."id" IS NOT DISTINCT FROM NEW."id") THEN OLD."id" END, (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -195,9 +195,9 @@ ALTER TABLE "public"."item" ENABLE REPLICA TRIGGER stageprop_273d72db75_update_r
 
 CREATE FUNCTION "public".stageprop_273d72db75_truncate() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 0a328f945ac8a79e */
+BEGIN /* stageprop a60278fca99d1d54 */
 INSERT INTO "public".stageprop_log_item_73e3bde508 (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  SELECT 'D', r."id", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0
+  SELECT 'D', r."id", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0
   FROM "public"."item" r;
 RETURN NULL;
 END
@@ -239,9 +239,9 @@ CREATE TABLE "public".stageprop_log_price_451506785e (
 
 CREATE FUNCTION "public".stageprop_d8ee08944f_insert() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop d85ccb6ff6327185 */
+BEGIN /* stageprop cc21564bfa11ae5b */
 INSERT INTO "public".stageprop_log_price_451506785e (op, k1, scope, priority, filter_value, seq, txn, logged_at, author, client, application, status)
-  VALUES ('I', NEW."item", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES ('I', NEW."item", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -259,9 +259,9 @@ ALTER TABLE "public"."price" ENABLE ALWAYS TRIGGER stageprop_d8ee08944f_insert;
 
 CREATE FUNCTION "public".stageprop_d8ee08944f_delete() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 6a3ef312f5b88e37 */
+BEGIN /* stageprop 05348fc4590b562d */
 INSERT INTO "public".stageprop_log_price_451506785e (op, k1, scope, priority, filter_value, v_d7e0af1d31, image_version, seq, txn, logged_at, author, client, application, status)
-  VALUES ('D', OLD."item", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), OLD."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES ('D', OLD."item", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), OLD."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -279,9 +279,9 @@ ALTER TABLE "public"."price" ENABLE ALWAYS TRIGGER stageprop_d8ee08944f_delete;
 
 CREATE FUNCTION "public".stageprop_d8ee08944f_update() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 9bccccd17c23849f */
+BEGIN /* stageprop 1151bd046bc6b77c */
 INSERT INTO "public".stageprop_log_price_451506785e (op, k1, scope, priority, filter_value, o1, v_d7e0af1d31, image_version, seq, txn, logged_at, author, client, application, status)
-  VALUES (CASE WHEN (OLD."item" IS NOT DISTINCT FROM NEW."item") THEN 'U' ELSE 'K' END, NEW."item", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), CASE WHEN NOT (OLD."item" IS NOT DISTINCT FROM NEW."item") THEN OLD."item" END, OLD."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0);
+  VALUES (CASE WHEN (OLD."item" IS NOT DISTINCT FROM NEW."item") THEN 'U' ELSE 'K' END, NEW."item", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), CASE WHEN NOT (OLD."item" IS NOT DISTINCT FROM NEW."item") THEN OLD."item" END, OLD."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0);
 RETURN NULL;
 END
 $body$;
@@ -299,9 +299,9 @@ ALTER TABLE "public"."price" ENABLE ALWAYS TRIGGER stageprop_d8ee08944f_update;
 
 CREATE FUNCTION "public".stageprop_d8ee08944f_truncate() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN /* stageprop 99fe14dae8c5aa06 */
+BEGIN /* stageprop 7237aef407c9f2d1 */
 INSERT INTO "public".stageprop_log_price_451506785e (op, k1, scope, priority, filter_value, v_d7e0af1d31, image_version, seq, txn, logged_at, author, client, application, status)
-  SELECT 'D', r."item", 0, 50, NULLIF(current_setting('stageprop.filter', true), ''), r."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, txid_current(), (statement_timestamp() AT TIME ZONE 'UTC'), session_user, host(inet_client_addr()), NULLIF(current_setting('application_name'), ''), 0
+  SELECT 'D', r."item", 0, 50, (SELECT NULLIF(current_setting('stageprop.filter', true), '')), r."cents", 18655906, (pg_current_wal_insert_lsn() - '0/0')::bigint, (SELECT txid_current()), (SELECT statement_timestamp() AT TIME ZONE 'UTC'), (SELECT session_user::text), (SELECT host(inet_client_addr())), (SELECT NULLIF(current_setting('application_name'), '')), 0
   FROM "public"."price" r;
 RETURN NULL;
 END
@@ -318,27 +318,27 @@ FOR EACH STATEMENT EXECUTE FUNCTION "public".stageprop_d8ee08944f_truncate();
 
 ALTER TABLE "public"."price" ENABLE ALWAYS TRIGGER stageprop_d8ee08944f_truncate;
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (112862552, 1196, '2026-12-26 10:57:02.674571', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 1, NULL);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49274072, 757, '2026-12-26 19:24:03.053818', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 1, NULL);
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (112862840, 1197, '2026-12-26 10:57:02.677931', 0, 0, 50, 'D', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 2, NULL);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49274360, 758, '2026-12-26 19:24:03.056615', 0, 0, 50, 'D', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 2, NULL);
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (112863248, 1198, '2026-12-26 10:57:02.679324', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49274768, 759, '2026-12-26 19:24:03.057710', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL);
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (113005160, 1231, '2026-12-26 10:57:02.981940', 0, 0, 50, 'I', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 5, NULL);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49412752, 794, '2026-12-26 19:24:03.232437', 0, 0, 50, 'I', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 5, NULL);
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (113005608, 1232, '2026-12-26 10:57:02.982953', 0, 0, 50, 'K', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 6, 4);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49413200, 795, '2026-12-26 19:24:03.233584', 0, 0, 50, 'K', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 6, 4);
 
-INSERT INTO stageprop_log_item_73e3bde508 VALUES (113005752, 1232, '2026-12-26 10:57:02.982953', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 6, NULL);
+INSERT INTO stageprop_log_item_73e3bde508 VALUES (49413344, 795, '2026-12-26 19:24:03.233584', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, NULL, 6, NULL);
 
-INSERT INTO stageprop_log_price_451506785e VALUES (112862976, 1197, '2026-12-26 10:57:02.677931', 0, 0, 50, 'D', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 2, NULL, 200);
+INSERT INTO stageprop_log_price_451506785e VALUES (49274496, 758, '2026-12-26 19:24:03.056615', 0, 0, 50, 'D', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 2, NULL, 200);
 
-INSERT INTO stageprop_log_price_451506785e VALUES (113005944, 1232, '2026-12-26 10:57:02.982953', 0, 0, 50, 'K', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 6, 4, 400);
+INSERT INTO stageprop_log_price_451506785e VALUES (49413536, 795, '2026-12-26 19:24:03.233584', 0, 0, 50, 'K', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 6, 4, 400);
 
-INSERT INTO stageprop_log_price_451506785e VALUES (113006216, 1233, '2026-12-26 10:57:02.984013', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 1, NULL, 100);
+INSERT INTO stageprop_log_price_451506785e VALUES (49413808, 796, '2026-12-26 19:24:03.234655', 0, 0, 50, 'U', NULL, 'stageprop', '127.0.0.1', 'application', NULL, NULL, NULL, NULL, NULL, 18655906, 1, NULL, 100);
 
-INSERT INTO stageprop_pipelines VALUES ('shop', 'source', 1, '85d947d611d34f08923b36568c567ccb', '709edbe268cfd12b', 1, 1, 'f2b96ffe9d294cd282b62f3fcd6d2751', 0, 0);
+INSERT INTO stageprop_pipelines VALUES ('shop', 'source', 1, '832aee978ec54692bfa523f833f56090', 'a9055a585873bbfb', 1, 1, '3864ace3ee9a4bf9a99b22ee42236d10', 0, 0);
 
-INSERT INTO stageprop_tables VALUES ('shop', '273d72db75719e48', 'item', '{"id":"273d72db75719e48","table":"item","log":"stageprop_log_item_73e3bde508","key":["id"],"design":"3bfb7069f35ef7c4","coverage":"5b60dfabb9b75301","installed":"21e5e47d9d85c413","columns":["id","name"],"condition":null,"target":null}');
+INSERT INTO stageprop_tables VALUES ('shop', '273d72db75719e48', 'item', '{"id":"273d72db75719e48","table":"item","log":"stageprop_log_item_73e3bde508","key":["id"],"design":"b52aff9721b6b3d5","coverage":"5b60dfabb9b75301","installed":"f82c7dea3a311e15","columns":["id","name"],"condition":null,"target":null}');
 
-INSERT INTO stageprop_tables VALUES ('shop', 'd8ee08944f6561b0', 'price', '{"id":"d8ee08944f6561b0","table":"price","log":"stageprop_log_price_451506785e","key":["item"],"design":"fcf3ea501b00a7ad","coverage":"47a2bac33cec02c4","installed":"b1216bc99f22f59b","columns":["item","cents"],"condition":null,"target":null}');
+INSERT INTO stageprop_tables VALUES ('shop', 'd8ee08944f6561b0', 'price', '{"id":"d8ee08944f6561b0","table":"price","log":"stageprop_log_price_451506785e","key":["item"],"design":"bdb129f4211b5444","coverage":"47a2bac33cec02c4","installed":"2a8bfd3cf9becc77","columns":["item","cents"],"condition":null,"target":null}');
 

@@ -126,19 +126,19 @@ CREATE TABLE "public".stageprop_undo_931477fb_price_6e9022574b (
   PRIMARY KEY (stageprop_run, stageprop_image, stageprop_number)
 );
 
-INSERT INTO stageprop_claims VALUES ('shop', 1, 'stageprop_log_item_73e3bde508', 'mark', 1198, 112863248, -2, 1, 1, NULL);
+INSERT INTO stageprop_claims VALUES ('shop', 1, 'stageprop_log_item_73e3bde508', 'mark', 759, 49274768, -2, 1, 1, NULL);
 
-INSERT INTO stageprop_claims VALUES ('shop', 2, 'stageprop_log_item_73e3bde508', 'clear', 1196, 1198, 0, 0, 0, NULL);
+INSERT INTO stageprop_claims VALUES ('shop', 2, 'stageprop_log_item_73e3bde508', 'clear', 757, 759, 0, 0, 0, NULL);
 
-INSERT INTO stageprop_claims VALUES ('shop', 3, 'stageprop_log_price_451506785e', 'clear', 1197, 1197, 0, 0, 0, NULL);
+INSERT INTO stageprop_claims VALUES ('shop', 3, 'stageprop_log_price_451506785e', 'clear', 758, 758, 0, 0, 0, NULL);
 
-INSERT INTO stageprop_exceptions VALUES ('shop', 1, 2, '2026-12-26 10:57:02.967965', 'item', 'id=3', 'UPDATE', 'SQLERROR', '23514', 'new row for relation "item" violates check constraint "item_check": Failing row contains (3, bad, 0); name is ''bad''', 'N', NULL, '{"id":3,"name":"bad"}', '{"id":3,"name":"jug","stock":0}', 'N', 'UPDATE "public"."item" SET "id" = 3, "name" = ''bad'' WHERE "id" = 3', 'K', 112863248, 112863248, '2026-12-26 10:57:02.679324', 1198, 'stageprop', '127.0.0.1', 'application', 1, '[{"int":3}]', '5d877ad93c4be3a7');
+INSERT INTO stageprop_exceptions VALUES ('shop', 1, 2, '2026-12-26 19:24:03.220401', 'item', 'id=3', 'UPDATE', 'SQLERROR', '23514', 'new row for relation "item" violates check constraint "item_check": Failing row contains (3, bad, 0); name is ''bad''', 'N', NULL, '{"id":3,"name":"bad"}', '{"id":3,"name":"jug","stock":0}', 'N', 'UPDATE "public"."item" SET "id" = 3, "name" = ''bad'' WHERE "id" = 3', 'K', 49274768, 49274768, '2026-12-26 19:24:03.057710', 759, 'stageprop', '127.0.0.1', 'application', 1, '[{"int":3}]', 'ca907e436889b460');
 
-INSERT INTO stageprop_pipelines VALUES ('shop', 'target', 1, '85d947d611d34f08923b36568c567ccb', '9fa7d48ec2f1a3c0', 2, 0, 'f2b96ffe9d294cd282b62f3fcd6d2751', 2, 1);
+INSERT INTO stageprop_pipelines VALUES ('shop', 'target', 1, '832aee978ec54692bfa523f833f56090', '9b2a5b06cd143c65', 2, 0, '3864ace3ee9a4bf9a99b22ee42236d10', 2, 1);
 
-INSERT INTO stageprop_runs VALUES ('shop', 1, 'load', 'committed', '2026-12-26 10:57:02.558797', '2026-12-26 10:57:02.654908', 'publisher@host', NULL, 0, 7, 0, 0, 0, 0, '[{"table":"item","inserted":4,"updated":0,"deleted":0,"held":0,"conflicts":0},{"table":"price","inserted":3,"updated":0,"deleted":0,"held":0,"conflicts":0}]', NULL, NULL);
+INSERT INTO stageprop_runs VALUES ('shop', 1, 'load', 'committed', '2026-12-26 19:24:02.976119', '2026-12-26 19:24:03.037631', 'publisher@host', NULL, 0, 7, 0, 0, 0, 0, '[{"table":"item","inserted":4,"updated":0,"deleted":0,"held":0,"conflicts":0},{"table":"price","inserted":3,"updated":0,"deleted":0,"held":0,"conflicts":0}]', NULL, NULL);
 
-INSERT INTO stageprop_runs VALUES ('shop', 2, 'publish', 'committed', '2026-12-26 10:57:02.799971', '2026-12-26 10:57:02.974103', 'publisher@host', 'Spring', 4, 0, 1, 2, 1, 0, '[{"table":"item","inserted":0,"updated":1,"deleted":1,"held":1,"conflicts":0},{"table":"price","inserted":0,"updated":0,"deleted":1,"held":0,"conflicts":0}]', NULL, '[{"schema":"public","table":"item","source":"item","journal":"stageprop_undo_931477fb_item_b36c3821a1"},{"schema":"public","table":"price","source":"price","journal":"stageprop_undo_931477fb_price_6e9022574b"}]');
+INSERT INTO stageprop_runs VALUES ('shop', 2, 'publish', 'committed', '2026-12-26 19:24:03.143822', '2026-12-26 19:24:03.223498', 'publisher@host', 'Spring', 4, 0, 1, 2, 1, 0, '[{"table":"item","inserted":0,"updated":1,"deleted":1,"held":1,"conflicts":0},{"table":"price","inserted":0,"updated":0,"deleted":1,"held":0,"conflicts":0}]', NULL, '[{"schema":"public","table":"item","source":"item","journal":"stageprop_undo_931477fb_item_b36c3821a1"},{"schema":"public","table":"price","source":"price","journal":"stageprop_undo_931477fb_price_6e9022574b"}]');
 
 INSERT INTO stageprop_undo_931477fb_item_b36c3821a1 VALUES (2, 0, 0, '[{"int":1}]', 1, 'pot', 0);
 
