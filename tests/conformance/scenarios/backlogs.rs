@@ -91,7 +91,7 @@ fn a_run_after_a_stop_is_inspected_first(t: &mut Trial) {
     t.refused_publish();
     let first = |beginning| calls.lock().unwrap().iter().position(|call| call.is(Side::Target, beginning));
     let inspection = first("SELECT s.stageprop_row").unwrap();
-    assert!(first("UPDATE").is_none_or(|write| inspection < write));
+    assert!(["UPDATE", "MERGE"].into_iter().filter_map(first).all(|write| inspection < write));
 }
 
 fn surprises_are_found_with_a_journal(t: &mut Trial) {

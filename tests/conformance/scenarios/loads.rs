@@ -23,7 +23,8 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_sweep_drops_only_what_is_dead_and_ours),
         scenario!(a_fast_load_sets_indexes_aside),
         scenario!(a_fast_load_still_finds_bad_rows),
-        scenario!(a_fast_load_in_one_stream_stages_nothing),
+        // Oracle keeps its foreign keys on, and these rows come before their parents.
+        scenario!(a_fast_load_in_one_stream_stages_nothing).when(|_, target| target.name() != "oracle"),
         scenario!(a_fast_load_in_one_stream_passes_rows_on).on_one_engine(),
         scenario!(a_fast_load_in_one_stream_still_checks_values).target_can(Can::EnforceTypes),
         scenario!(a_fast_load_survives_a_crash_anywhere).on_one_engine(),

@@ -9,7 +9,8 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(unique_values_rotate),
         scenario!(a_unique_value_passes_to_a_new_row),
         scenario!(a_check_narrows_the_spare_values),
-        scenario!(a_swap_with_no_spare_value_is_refused_by_name),
+        // The others check uniqueness after the whole statement, and so need no spare value.
+        scenario!(a_swap_with_no_spare_value_is_refused_by_name).onto(&["sqlite", "postgres", "mariadb", "mysql"]),
         scenario!(a_tree_grows_against_its_keys),
         scenario!(rows_refer_to_each_other),
         scenario!(a_cycle_of_required_references).from(POSTGRES).onto(POSTGRES),
