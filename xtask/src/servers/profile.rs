@@ -19,6 +19,10 @@ pub(crate) enum Profile {
 /// The one database whose changes a durable MariaDB writes to its binary log.
 pub(crate) const REPLICATED: &str = "replicated";
 
+/// `PASSWORD`, hashed once. PostgreSQL's own 4,096 rounds make each login of an unoptimised build slow.
+const QUICK_VERIFIER: &str = "SCRAM-SHA-256$1:c3RhZ2Vwcm9w$o5EvEz2vSs8R/KFo11Ic7+E3YuzlWmHzJxyGRzBr3xc=:\
+    XFnhdhn7KeFx9HoDlxeh2B21hQzUC2LMrXVVRzsDvSI=";
+
 impl Profile {
     /// The server's options, without their dashes.
     pub(super) fn settings(&self, engine: Engine) -> Vec<String> {
@@ -69,6 +73,7 @@ impl Profile {
     /// What follows the engine's script in `docker/init`.
     pub(super) fn statements(&self, engine: Engine) -> String {
         match (self, engine) {
+            (Self::Quick, Engine::Postgres) => format!("ALTER ROLE {USER} PASSWORD '{QUICK_VERIFIER}';\n"),
             (Self::Quick, _) => String::new(),
             (Self::Secure { .. }, Engine::Postgres) => "CREATE ROLE stageprop_certified LOGIN;\n".into(),
             (Self::Secure { .. }, _) => format!(
