@@ -30,7 +30,9 @@ const OUTPUT_WARNING: &str = "SQL Server refuses OUTPUT without INTO on a table 
                               triggers. Before `install`, make sure that no application uses it; \
                               Entity Framework Core does unless the table is declared with \
                               HasTrigger.";
-const UNSEEN_STALLS: &str = "stageprop may not see and end its own sessions, so a run whose connection stalls could wait for good, or leave its locks behind. Have an administrator run, in master: GRANT VIEW SERVER STATE, ALTER ANY CONNECTION TO the login.";
+const UNSEEN_STALLS: &str = "stageprop may not see and end its own sessions, so a run whose \
+    connection stalls could wait for good, or leave its locks behind. Have an administrator run, \
+    in master: GRANT VIEW SERVER STATE, ALTER ANY CONNECTION TO the login.";
 
 /// In the order of the columns of `sql/options.sql`.
 const OPTION_WARNINGS: [(Side, &str); 4] = [

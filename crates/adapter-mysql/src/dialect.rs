@@ -467,8 +467,8 @@ impl Dialect for MySqlDialect {
         ))
     }
 
-    fn update_lock(&self) -> Option<Sql> {
-        Some(sql!(" FOR UPDATE"))
+    fn locked_for_update(&self, rows: &Joined) -> Option<Sql> {
+        Some(sql!("{join} FOR UPDATE", join = join(rows)))
     }
 
     fn update(&self, rows: &Joined, assignments: &[(Ident, Sql)]) -> Sql {

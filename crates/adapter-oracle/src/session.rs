@@ -41,7 +41,9 @@ const UNSEEN_CHILDREN: &str = "Oracle hides the foreign keys of a table on which
                                unseen. Grant the user SELECT on every table that refers to a \
                                published one.";
 
-const UNSEEN_STALLS: &str = "stageprop may not see and end its own sessions, so a run whose connection stalls could wait for good, or leave its locks behind. Grant the user SELECT ON SYS.GV_$SESSION, and ALTER SYSTEM.";
+const UNSEEN_STALLS: &str = "stageprop may not see and end its own sessions, so a run whose \
+    connection stalls could wait for good, or leave its locks behind. Grant the user \
+    SELECT ON SYS.GV_$SESSION, and ALTER SYSTEM.";
 
 /// The engine for `oracle://` URLs, by one of two drivers.
 #[derive(Clone, Copy, Debug)]

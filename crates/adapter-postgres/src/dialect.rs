@@ -117,6 +117,9 @@ impl Dialect for PostgresDialect {
     }
 
     fn within(&self, number: &Sql, spans: &[Span]) -> Sql {
+        if spans.is_empty() {
+            return Sql::any([]);
+        }
         let ranges = spans
             .iter()
             .map(|span| sql!("[{first},{last}]", first = span.first, last = span.last));
@@ -284,6 +287,10 @@ impl Dialect for PostgresDialect {
         ))
     }
 
+    fn reclaim_log(&self, log: &TableName) -> Option<Sql> {
+        Some(sql!("TRUNCATE TABLE {log}", log))
+    }
+
     fn page_bounds(&self, condition: &Sql) -> Option<[Sql; 2]> {
         Some(["MIN", "MAX"].map(|bound| {
             sql!(
@@ -398,8 +405,14 @@ impl Dialect for PostgresDialect {
         ))
     }
 
-    fn update_lock(&self) -> Option<Sql> {
-        Some(sql!(" FOR NO KEY UPDATE OF t"))
+    /// LATERAL makes it probe the index. For a plain join, the planner may hash the whole table.
+    fn locked_for_update(&self, rows: &Joined) -> Option<Sql> {
+        Some(sql!(
+            "{driver} s, LATERAL (SELECT * FROM {table} t WHERE {on} FOR NO KEY UPDATE) t",
+            driver = rows.driver,
+            table = rows.table,
+            on = rows.on
+        ))
     }
 
     fn insert(&self, table: &Table, columns: &[Column], query: &Sql) -> Sql {

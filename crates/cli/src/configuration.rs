@@ -210,7 +210,7 @@ fn open(name: &str, mut settings: Settings, folder: &Path) -> Result<Pipeline, F
     } = &mut settings;
     complete(
         source,
-        Side::Source,
+        PasswordOf::Side(Side::Source),
         variable.as_deref(),
         file.as_deref(),
         folder,
@@ -223,7 +223,7 @@ fn open(name: &str, mut settings: Settings, folder: &Path) -> Result<Pipeline, F
     } = &mut settings;
     complete(
         target,
-        Side::Target,
+        PasswordOf::Side(Side::Target),
         variable.as_deref(),
         file.as_deref(),
         folder,
@@ -235,17 +235,13 @@ fn open(name: &str, mut settings: Settings, folder: &Path) -> Result<Pipeline, F
         ..
     } in settings.targets.values_mut()
     {
-        url.anchor(folder);
-        let (variable, file) = (password_env.as_deref(), password_file.as_deref());
-        if let Some(password) = secret(
-            "password",
-            "a further target's password",
-            variable,
-            file,
+        complete(
+            url,
+            PasswordOf::FurtherTarget,
+            password_env.as_deref(),
+            password_file.as_deref(),
             folder,
-        )? {
-            url.set_password(password);
-        }
+        )?;
     }
     for file in settings
         .webhooks
@@ -260,22 +256,26 @@ fn open(name: &str, mut settings: Settings, folder: &Path) -> Result<Pipeline, F
     Ok(pipeline)
 }
 
+/// Whose password it is, which decides the names of its settings.
+pub(crate) enum PasswordOf {
+    Side(Side),
+    FurtherTarget,
+}
+
 /// Gives an address its password, and its relative paths their folder.
 pub(crate) fn complete(
     address: &mut Address,
-    side: Side,
+    owner: PasswordOf,
     variable: Option<&str>,
     file: Option<&Path>,
     folder: &Path,
 ) -> Result<(), Failure> {
     address.anchor(folder);
-    if let Some(password) = secret(
-        &format!("{side}_password"),
-        &format!("the {side}'s password"),
-        variable,
-        file,
-        folder,
-    )? {
+    let (name, what) = match owner {
+        PasswordOf::Side(side) => (format!("{side}_password"), format!("the {side}'s password")),
+        PasswordOf::FurtherTarget => ("password".into(), "a further target's password".into()),
+    };
+    if let Some(password) = secret(&name, &what, variable, file, folder)? {
         address.set_password(password);
     }
     Ok(())

@@ -12,6 +12,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(what_authors_write_meanwhile_stays).source_can(Can::WriteConcurrently),
         scenario!(a_held_row_keeps_its_entries),
         scenario!(small_changes_pass_a_long_embargo),
+        scenario!(small_changes_pass_held_rows_and_a_release),
         scenario!(a_long_release_leaves_other_edits_as_they_were),
         scenario!(a_run_that_fails_clears_nothing).from(CLEAR_AHEAD),
         scenario!(a_run_that_is_refused_again_deletes_nothing).from(CLEAR_AHEAD),
@@ -144,6 +145,28 @@ fn small_changes_pass_a_long_embargo(t: &mut Trial) {
     assert_eq!(t.publish(), "inserted 1, updated 500");
     assert!(!has_index(t));
     t.expect_equal("item");
+}
+
+fn small_changes_pass_held_rows_and_a_release(t: &mut Trial) {
+    shop(t);
+    t.source.run("update item set n = -1 where id <= 2");
+    assert_eq!(t.publish_holding(2), "held 2");
+    t.source.label("sale");
+    (0..21).for_each(|_| t.source.run("update item set n = n + 1 where id > 10"));
+    t.freeze_filter("sale").unwrap();
+    t.edit("now", "update item set n = 7 where id in (5, 500)");
+    assert_eq!(t.publish(), "updated 1");
+
+    // Its held entry lies far before those that are pending.
+    t.source.run("update item set n = 3 where id in (1, 6)");
+    assert_eq!(t.publish(), "updated 2");
+    assert_eq!(t.publish_release("sale").unwrap(), "updated 490");
+    assert_eq!(t.publish(), "updated 1");
+    t.expect_log("item", "2,-2");
+    t.target.expect(
+        "select id, n from item where id in (1, 2, 499, 500)",
+        "1,3 | 2,0 | 499,21 | 500,7",
+    );
 }
 
 fn a_long_release_leaves_other_edits_as_they_were(t: &mut Trial) {

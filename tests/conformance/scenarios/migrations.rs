@@ -20,6 +20,9 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_domain_is_not_replaced)
             .onto(&["postgres"])
             .on_one_engine(),
+        scenario!(arrays_are_widened_and_never_narrowed)
+            .from(POSTGRES)
+            .onto(POSTGRES),
         scenario!(long_text_is_widened_and_never_narrowed)
             .from(&["mysql", "mariadb"])
             .on_one_engine(),
@@ -352,6 +355,24 @@ fn long_text_is_widened_and_never_narrowed(t: &mut Trial) {
     let statements = wait(t.pipeline().plan_schema()).unwrap().statements;
     assert_eq!(statements.len(), 1);
     assert_says(&statements[0], &["\"b\" longtext"]);
+}
+
+fn arrays_are_widened_and_never_narrowed(t: &mut Trial) {
+    t.both(
+        "create table item (id int primary key, tags varchar(2)[], sizes int[], codes bigint[])",
+    );
+    t.start();
+    t.source.run("alter table item alter tags type varchar(9)[], alter sizes type bigint[], alter codes type int[]");
+    let report = wait(t.pipeline().apply_schema()).unwrap();
+    assert_eq!(report.statements.len(), 2);
+    assert_says(
+        report.refused.join(" "),
+        &["codes is integer[] on the source and bigint[] on the target"],
+    );
+    t.source
+        .run("insert into item values (1, array['summer'], array[5000000000], array[1])");
+    assert_eq!(t.publish(), "inserted 1");
+    t.expect_equal("item");
 }
 
 fn untyped_columns_keep_their_defaults_and_keys(t: &mut Trial) {

@@ -14,10 +14,12 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_key_is_renamed_while_editors_work),
         scenario!(a_key_is_renamed_under_the_changed_rule),
         scenario!(a_key_is_renamed_and_nobody_edits),
+        scenario!(with_nothing_pending_a_rename_need_not_be_declared),
         scenario!(an_embargo_outlasts_a_renamed_key),
         scenario!(another_key_is_chosen_while_editors_work),
         scenario!(an_embargo_holds_back_the_other_filters_too),
         scenario!(a_replaced_key_is_no_renamed_one),
+        scenario!(a_key_in_the_old_ones_place_is_no_renamed_one),
         scenario!(preparing_again_does_not_hide_lost_triggers),
         scenario!(a_renamed_table_survives_a_failed_install),
         scenario!(a_renamed_table_takes_its_entries_along),
@@ -39,11 +41,19 @@ fn prepare(t: &mut Trial, rekeyed: &[String]) {
     wait(t.pipeline().prepare_schema(rekeyed)).unwrap();
 }
 
+/// PostgreSQL's catalog shows the rename, so there it need not be declared.
+fn rename_key(t: &mut Trial) {
+    t.both("alter table item rename column id to item_id");
+    if t.source.fixture.name() != "postgres" {
+        t.configure("table.item.former_key = ['id']");
+    }
+}
+
 fn rename_key_and_edit(t: &mut Trial) {
     t.source.run("delete from item where id = 4");
     prepare(t, &["item".into()]);
     t.source.run("update item set price = 11 where id = 1");
-    t.both("alter table item rename column id to item_id");
+    rename_key(t);
     t.source
         .run("delete from item where item_id = 2;\n insert into item values (5, 55, 50)");
     assert_says(t.install(), &["all its rows are queued"]);
@@ -76,7 +86,7 @@ fn a_key_is_renamed_and_nobody_edits(t: &mut Trial) {
     t.source.run("update item set price = 11 where id = 1");
     prepare(t, &[]);
     prepare(t, &["item".into()]);
-    t.both("alter table item rename column id to item_id");
+    rename_key(t);
     t.install();
     assert_eq!(t.publish(), "updated 1");
     t.target.expect(
@@ -86,10 +96,24 @@ fn a_key_is_renamed_and_nobody_edits(t: &mut Trial) {
     t.expect_log("item", "");
 }
 
+fn with_nothing_pending_a_rename_need_not_be_declared(t: &mut Trial) {
+    shop(t, "conflict_rule = 'changed'");
+    t.target.run("update item set price = 0 where id = 3");
+    prepare(t, &["item".into()]);
+    t.both("alter table item rename column id to item_id");
+    t.install();
+    t.source.run("delete from item where item_id = 2");
+    assert_eq!(t.publish(), "deleted 1");
+    t.target.expect(
+        "select item_id, price from item",
+        "1,10 | 3,0 | 4,40 | 9,90",
+    );
+}
+
 fn an_embargo_outlasts_a_renamed_key(t: &mut Trial) {
     shop(t, "embargo = ['sale']");
     prepare(t, &["item".into()]);
-    t.both("alter table item rename column id to item_id");
+    rename_key(t);
     t.edit(
         "sale",
         "update item set price = 1 where item_id = 1;\n delete from item where item_id = 2",
@@ -166,6 +190,25 @@ fn a_replaced_key_is_no_renamed_one(t: &mut Trial) {
         refusal(wait(t.pipeline().install(false))),
         &["key of item has changed", "1 entry"],
     );
+}
+
+fn a_key_in_the_old_ones_place_is_no_renamed_one(t: &mut Trial) {
+    t.both("create table item (price int, id int not null)");
+    t.source.run("insert into item values (10, 1), (20, 2)");
+    t.configure("table.item.key = ['id']");
+    t.start();
+    t.source.run("delete from item where id = 2");
+    prepare(t, &["item".into()]);
+    t.both("alter table item add code int;\n update item set code = id;\n alter table item drop column id");
+    t.configure("table.item.key = ['code']");
+    assert_says(
+        refusal(wait(t.pipeline().install(false))),
+        &["key of item has changed", "former_key = [\""],
+    );
+    t.configure("table.item = { key = ['code'], former_key = ['id'] }");
+    t.install();
+    assert_eq!(t.publish(), "deleted 1");
+    t.expect_equal("item");
 }
 
 fn preparing_again_does_not_hide_lost_triggers(t: &mut Trial) {

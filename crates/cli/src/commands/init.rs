@@ -7,7 +7,7 @@ use serde::Serialize;
 use stageprop_core::{Address, Pipeline, Settings, Side};
 
 use crate::arguments::Global;
-use crate::configuration::complete;
+use crate::configuration::{PasswordOf, complete};
 use crate::engines::engine_for;
 use crate::failure::{Exit, Failure};
 use crate::output::{Page, Printer, Report, Subject, count};
@@ -130,7 +130,7 @@ impl End {
             .unwrap_or_default();
         complete(
             &mut address,
-            side,
+            PasswordOf::Side(side),
             from_variable.then_some(&variable),
             None,
             &here,

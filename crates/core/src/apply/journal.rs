@@ -254,23 +254,18 @@ impl<'a> Journal<'a> {
             let mut from =
                 staged_rows(staged, staged.is_at("s", "t"), self.actions, Action::Insert);
             if let Some(guard) = pass.guard(staged) {
-                let lock = staged.dialect.update_lock();
-                let changing = staged.joined(action_in("s", &[Action::Update, Action::Delete]));
-                target
-                    .execute_some(
-                        staged
-                            .dialect
-                            .lock_rows(&changing, false)
-                            .filter(|_| lock.is_none()),
-                    )
-                    .await?;
-                from = sql!(
-                    "{from} AND ({is_deleted} OR {guard}){lock}",
-                    from,
-                    is_deleted,
-                    guard,
-                    lock
-                );
+                let changing = action_in("s", &[Action::Update, Action::Delete]);
+                let is_expected = Sql::any([is_deleted.clone(), guard]);
+                let expected = staged.joined(Sql::all([changing.clone(), is_expected.clone()]));
+                from = match staged.dialect.locked_for_update(&expected) {
+                    Some(locked) => locked,
+                    None => {
+                        target
+                            .execute_some(staged.dialect.lock_rows(&staged.joined(changing), false))
+                            .await?;
+                        sql!("{from} AND {is_expected}", from, is_expected)
+                    }
+                };
             }
             let copied = self.pages[position]
                 .copy(target, self.run, Head::of_staged(image.clone()), from)

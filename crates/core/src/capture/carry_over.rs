@@ -16,7 +16,7 @@ pub(super) fn old_positions(capture: &Capture, old: &Registration) -> Option<Vec
             old.key.len() == table.key.len()
                 && table.table.column(&old.key[position]).is_none()
                 && !old.columns.iter().any(|name| column.name.resembles(name))
-                && resembles(capture, old, column, &old.key[position])
+                && is_successor(capture, old, position)
         };
         old.key
             .iter()
@@ -26,40 +26,45 @@ pub(super) fn old_positions(capture: &Capture, old: &Registration) -> Option<Vec
     table.key.iter().enumerate().map(position).collect()
 }
 
-/// Whether a column may be the one that had this `name`: it has the same kind of type, and the same place in its table.
-fn resembles(capture: &Capture, old: &Registration, column: &Column, name: &str) -> bool {
-    let shape = super::migration::shape_of(&capture.table);
+/// Whether the key's column at this `position` is the old key's under a new name.
+///
+/// Most catalogs show a renamed column just as they do another one in its place. Then only the settings can tell.
+fn is_successor(capture: &Capture, old: &Registration, position: usize) -> bool {
+    let (table, name) = (&capture.table, &old.key[position]);
+    let shape = super::migration::shape_of(table);
     let shapes = old
         .shape
         .columns
         .get(name)
-        .zip(shape.columns.get(column.name.as_str()));
-    if shapes.is_some_and(|(before, after)| before.form != after.form) {
-        return false;
-    }
-    if let Some((before, after)) =
-        shapes.and_then(|(before, after)| before.revision.zip(after.revision))
+        .zip(shape.columns.get(table.key[position].name.as_str()));
+    let has_same_form = shapes.is_none_or(|(before, after)| before.form == after.form);
+    let revisions = shapes.and_then(|(before, after)| before.revision.zip(after.revision));
+    let has_same_number = revisions.is_some_and(|(before, after)| before.number == after.number);
+    let is_declared = table
+        .settings
+        .former_key
+        .get(position)
+        .is_some_and(|former| Ident::new(name).resembles(former));
+    has_same_form && (has_same_number || is_declared)
+}
+
+/// The advice for a key that may only have been renamed, with a space before it.
+fn if_renamed(capture: &Capture, old: &Registration) -> String {
+    let table = &capture.table;
+    let has_lost_a_column = old
+        .key
+        .iter()
+        .any(|name| table.table.column(name).is_none());
+    match has_lost_a_column
+        && old.key.len() == table.key.len()
+        && table.settings.former_key.is_empty()
     {
-        return before.number == after.number;
+        true => format!(
+            " If the key's columns were only renamed, give the table the setting `former_key = {:?}`, and try again.",
+            old.key
+        ),
+        false => String::new(),
     }
-    // Where columns have no lasting numbers, the same surviving ones must come before it.
-    let names = Vec::from_iter(
-        capture
-            .table
-            .columns
-            .iter()
-            .map(|it| capture.published_name(it)),
-    );
-    let before = old
-        .columns
-        .iter()
-        .take_while(|it| it.split(" as ").next() != Some(name));
-    let after = names
-        .iter()
-        .take_while(|it| **it != capture.published_name(column));
-    before
-        .filter(|it| names.contains(it))
-        .eq(after.filter(|it| old.columns.contains(it)))
 }
 
 impl Installation<'_> {
@@ -95,11 +100,12 @@ impl Installation<'_> {
             format!(
                 "the key of {} has changed, and its log has {} under the old key ({}). Their \
                  deletes, filters and holds would be lost. Set the table's `key` to the old one, \
-                 publish or discard them, and then change it. To give them up instead, empty {}.",
+                 publish or discard them, and then change it. To give them up instead, empty {}.{}",
                 old.table,
                 plural(count, "entry"),
                 old.key.join(", "),
-                old.log
+                old.log,
+                if_renamed(capture, old)
             )
         }))
     }
@@ -110,7 +116,7 @@ impl Installation<'_> {
         capture: &Capture,
     ) -> Result<Option<String>> {
         let is_on_table = |old: &&Registration| {
-            super::health::is_on(old, &capture.table.table.name, &self.captures.triggers)
+            super::survey::is_on(old, &capture.table.table.name, &self.captures.triggers)
         };
         let (old, lost) = match (
             &capture.registered,

@@ -1,7 +1,7 @@
 //! A trigger that does nothing, and shows whether the account that made the triggers still exists.
 
-use super::health::{Capture, Captures};
 use super::triggers::prefix;
+use super::{Capture, Captures};
 use crate::adapter::Connection;
 use crate::model::{DbError, Error, ErrorClass, Ident, InstalledTrigger, Result};
 use crate::sql::{Event, Trigger};

@@ -3,6 +3,7 @@
 //! The triggers then name no column. Each write leaves a blank entry, which has a filter and no key.
 //! Since that does not tell which rows were deleted, the table's keys are noted in the log beforehand.
 
+use super::carry_over::old_positions;
 use super::health::Capture;
 use super::install::Installation;
 use super::triggers::Design;
@@ -116,7 +117,15 @@ impl Installation<'_> {
                 .await?;
         }
 
-        let unseen = super::carry_over::old_positions(capture, old).is_none().then_some(" Its key is another, so rows that were deleted meanwhile are for `stageprop verify` to find.");
-        Ok((!filters.is_empty()).then(|| format!("{}: it was edited while its key could change, so all its rows are queued to be made equal to the source.{}", table.label, unseen.unwrap_or_default())))
+        let mut note = format!(
+            "{}: it was edited while its key could change, so all its rows are queued to be \
+             made equal to the source.",
+            table.label
+        );
+        if old_positions(capture, old).is_none() {
+            note += " It now has another key, so rows that were deleted meanwhile are still on the \
+                     target. `stageprop verify` finds them.";
+        }
+        Ok((!filters.is_empty()).then_some(note))
     }
 }

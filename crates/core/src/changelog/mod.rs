@@ -15,8 +15,8 @@ pub(crate) use new_entries::{EntryValues, SURVIVING, labels, new_entries, value_
 pub(crate) use op::Op;
 pub(crate) use staglog::OWN_OFFSET;
 pub(crate) use table::{
-    FIXED_COLUMNS, Log, ORIGINS, REWRITTEN, entry_unit, in_type_of, is_frozen, is_live,
-    is_ordinary, nth, ordinary_filter,
+    FIXED_COLUMNS, Log, ORIGINS, REWRITTEN, entry_unit, in_type_of, is_frozen, is_held_plain,
+    is_live, is_pending_plain, nth, pending_filter,
 };
 
 use self::staglog::Staglog;

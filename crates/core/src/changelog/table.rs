@@ -68,18 +68,27 @@ pub(crate) fn is_live() -> Sql {
     sql!("status <> {tombstone}", tombstone = Status::Tombstone)
 }
 
-/// True for the pending inserts, updates and deletes.
-pub(crate) fn is_ordinary() -> Sql {
+/// True for the inserts, updates and deletes that a trigger has logged for certain, and that change no key.
+fn is_plain() -> Sql {
     // Comparisons are quicker than IN, for which an engine may search an index of the three.
-    let ops = Sql::any([Op::Update, Op::Insert, Op::Delete].map(|op| sql!("op = {op}", op)));
-    sql!("status = 0 AND {ops}", ops)
+    Sql::any([Op::Update, Op::Insert, Op::Delete].map(|op| sql!("op = {op}", op)))
 }
 
-/// The filter of an [ordinary](is_ordinary) entry, and NULL for any other.
-pub(crate) fn ordinary_filter() -> Sql {
+/// True for the [plain](is_plain) entries that are pending.
+pub(crate) fn is_pending_plain() -> Sql {
+    Sql::all([sql!("status = 0"), is_plain()])
+}
+
+/// True for the [plain](is_plain) entries that are held, undone or in a release.
+pub(crate) fn is_held_plain() -> Sql {
+    Sql::all([sql!("status < 0"), is_live(), is_plain()])
+}
+
+/// The filter of a plain entry that is pending, and NULL for any other.
+pub(crate) fn pending_filter() -> Sql {
     sql!(
-        "CASE WHEN {is_ordinary} THEN filter_value END",
-        is_ordinary = is_ordinary()
+        "CASE WHEN {is_pending} THEN filter_value END",
+        is_pending = is_pending_plain()
     )
 }
 

@@ -1,19 +1,24 @@
 //! Counts what the logs hold, before a selection reads any of it.
+//!
+//! A large log is mostly plain inserts, updates and deletes: open ones, embargoed ones or held ones.
+//! Each of these kinds gets a quick count of its own, and only the other entries are looked at closely.
 
 use super::criteria::{Exclusions, Matched};
 use super::entries::{Aggregates, aggregate, count_where, is_doubtful, is_move};
 use super::log_selection::unless;
 use crate::adapter::Connection;
-use crate::changelog::{Op, is_frozen, is_live, is_ordinary, ordinary_filter};
+use crate::changelog::{Op, is_frozen, is_held_plain, is_live, is_pending_plain, pending_filter};
 use crate::model::{Result, Span};
 use crate::sql;
-use crate::sql::Sql;
+use crate::sql::{Dialect, Sql};
 
 /// What a whole log has.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct LogCounts {
     pub entries: u64,
     pub held: u64,
+    /// The held entries that are not excluded.
+    pub open_held: u64,
     pub moves: u64,
     pub doubtful: u64,
     pub tombstones: u64,
@@ -25,10 +30,26 @@ pub(super) struct LogCounts {
     pub matched: u64,
     /// Those of them that are excluded.
     pub matched_excluded: u64,
-    /// The numbers between which all entries lie that are not excluded.
-    pub open: Span,
-    /// The same for the pages, where the engine tells them.
-    pub open_pages: Span,
+    /// Where the entries lie that are neither held nor excluded. None if there are no others.
+    pub bounds: Option<Bounds>,
+}
+
+/// A stretch of a log.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub numbers: Span,
+    /// Where the engine tells them.
+    pub pages: Span,
+}
+
+/// The conditions by which the entries of any log are sorted into kinds.
+struct Counter<'a> {
+    dialect: &'a (dyn Dialect + 'static),
+    is_excluded: Sql,
+    /// True for the plain entries that are pending and under embargo, if there is an embargo.
+    is_embargoed: Option<Sql>,
+    /// True for all entries but the plain ones that are held or under embargo.
+    is_outside_backlog: Sql,
 }
 
 impl LogCounts {
@@ -38,64 +59,145 @@ impl LogCounts {
         exclusions: &Exclusions,
     ) -> Result<Vec<Self>> {
         let dialect = source.dialect.clone();
-        let excluded = exclusions.condition(dialect.as_ref());
-        // An embargoed backlog may be large, and its ordinary entries are all counted alike. So they get a cheaper count of their own.
-        let is_backlog = exclusions
-            .has_embargoed_filter(dialect.as_ref())
-            .map(|has_filter| Sql::all([has_filter, is_ordinary()]));
-        let others = is_backlog.as_ref().map(|is_backlog| {
-            let by_index = dialect.between_texts(&ordinary_filter(), &exclusions.embargo);
-            Sql::all([unless(is_backlog)].into_iter().chain(by_index))
-        });
-        let requests = logs.iter().map(|Matched { capture, condition }| {
-            let live = |condition: Sql| count_where(Sql::all([is_live(), condition]));
-            let wanted = sql!("status = 0 AND {condition}", condition);
-            let is_open = Sql::all([is_live(), unless(&excluded)]);
-            let open = sql!("CASE WHEN {is_open} THEN seq END", is_open);
-            let pages = dialect
-                .page_bounds(&is_open)
-                .filter(|_| !capture.log.is_external());
-            let [first_page, last_page] = pages.unwrap_or([sql!("0"), sql!("0")]);
-            let values = [
-                live(Sql::all([])),
-                live(sql!("status < 0")),
-                live(is_move()),
-                live(is_doubtful()),
-                count_where(unless(is_live())),
-                count_where(is_frozen()),
-                live(sql!("op = {op}", op = Op::Columns)),
-                live(excluded.clone()),
-                count_where(wanted.clone()),
-                count_where(Sql::all([wanted, excluded.clone()])),
-                sql!("MIN({open})", open),
-                sql!("MAX({open})", open),
-                first_page,
-                last_page,
-            ];
-            Aggregates {
-                entries: &capture.log.with_tombstones,
-                among: Sql::all(others.clone()),
-                values,
-            }
-        });
-        let mut all = Vec::from_iter(
-            aggregate(source, requests.collect())
-                .await?
-                .into_iter()
-                .map(Self::of),
-        );
-        if let Some(is_backlog) = &is_backlog {
-            for (counts, log) in all.iter_mut().zip(logs) {
-                counts.add_backlog(source, log, is_backlog).await?;
-            }
+        let counter = Counter::new(dialect.as_ref(), exclusions);
+        let requests = logs.iter().flat_map(|log| counter.all_and_open(log));
+        let found = aggregate(source, requests.collect()).await?;
+        let mut all = Vec::new();
+        for (log, [[rows, _], [open, matched]]) in logs.iter().zip(found.as_chunks().0) {
+            all.push(match rows == open {
+                true => Self {
+                    entries: rows.unsigned_abs(),
+                    matched: matched.unsigned_abs(),
+                    ..Self::default()
+                },
+                false => {
+                    counter
+                        .count_closely(source, log, rows.unsigned_abs())
+                        .await?
+                }
+            });
         }
         Ok(all)
     }
+}
 
-    fn of([counts @ .., first, last, first_page, last_page]: [i64; 14]) -> Self {
+impl<'a> Counter<'a> {
+    fn new(dialect: &'a (dyn Dialect + 'static), exclusions: &Exclusions) -> Self {
+        let is_embargoed = exclusions
+            .has_embargoed_filter(dialect)
+            .map(|has_filter| Sql::all([has_filter, is_pending_plain()]));
+        let not_embargoed = is_embargoed.iter().flat_map(|is_embargoed| {
+            let by_index = dialect.between_texts(&pending_filter(), &exclusions.embargo);
+            [unless(is_embargoed)].into_iter().chain(by_index)
+        });
+        Self {
+            dialect,
+            is_excluded: exclusions.condition(dialect),
+            is_outside_backlog: Sql::all(not_embargoed.chain([unless(is_held_plain())])),
+            is_embargoed,
+        }
+    }
+
+    /// Counts the log's rows, and then its open plain entries with those of them that match.
+    fn all_and_open<'l>(&self, log: &'l Matched) -> [Aggregates<'l, 2>; 2] {
+        let entries = &log.capture.log.with_tombstones;
+        let is_open = Sql::all([is_pending_plain(), self.is_outside_backlog.clone()]);
+        [
+            (Sql::all([]), sql!("0")),
+            (is_open, count_where(log.condition.clone())),
+        ]
+        .map(|(among, matched)| Aggregates {
+            entries,
+            among,
+            values: [sql!("COUNT(*)"), matched],
+        })
+    }
+
+    /// For a log of so many `rows`, not all of which are open and plain.
+    async fn count_closely(
+        &self,
+        source: &mut Connection,
+        log: &Matched,
+        rows: u64,
+    ) -> Result<LogCounts> {
+        let mut counts = self.outside_backlog(source, log).await?;
+        let mut backlog = rows.saturating_sub(counts.entries + counts.tombstones);
+        if backlog > 0 {
+            backlog = backlog.saturating_sub(self.add_held(source, log, &mut counts).await?);
+        }
+        if let Some(is_embargoed) = self.is_embargoed.as_ref().filter(|_| backlog > 0) {
+            let (rows, condition) = (&log.capture.log.with_tombstones, &log.condition);
+            let matched = match *condition == Sql::all([]) {
+                true => backlog,
+                false => {
+                    source
+                        .count_rows(sql!(
+                            "{rows} WHERE {condition} AND {is_embargoed}",
+                            rows,
+                            condition,
+                            is_embargoed
+                        ))
+                        .await?
+                }
+            };
+            counts.entries += backlog;
+            counts.excluded += backlog;
+            counts.matched += matched;
+            counts.matched_excluded += matched;
+        }
+        counts
+            .bounds
+            .take_if(|_| counts.held + counts.excluded == 0);
+        Ok(counts)
+    }
+
+    async fn outside_backlog(
+        &self,
+        source: &mut Connection,
+        Matched { capture, condition }: &Matched,
+    ) -> Result<LogCounts> {
+        let live = |condition: Sql| count_where(Sql::all([is_live(), condition]));
+        let (wanted, is_held) = (
+            sql!("status = 0 AND {condition}", condition),
+            sql!("status < 0"),
+        );
+        let is_open = Sql::all([sql!("status >= 0"), unless(&self.is_excluded)]);
+        let open = sql!("CASE WHEN {is_open} THEN seq END", is_open);
+        let pages = self
+            .dialect
+            .page_bounds(&is_open)
+            .filter(|_| !capture.log.is_external());
+        let [first_page, last_page] = pages.unwrap_or([sql!("0"), sql!("0")]);
+        let values = [
+            live(Sql::all([])),
+            live(is_held.clone()),
+            live(Sql::all([is_held, unless(&self.is_excluded)])),
+            live(is_move()),
+            live(is_doubtful()),
+            count_where(unless(is_live())),
+            count_where(is_frozen()),
+            live(sql!("op = {op}", op = Op::Columns)),
+            live(self.is_excluded.clone()),
+            count_where(wanted.clone()),
+            count_where(Sql::all([wanted, self.is_excluded.clone()])),
+            sql!("MIN({open})", open),
+            sql!("MAX({open})", open),
+            first_page,
+            last_page,
+        ];
+        let request = Aggregates {
+            entries: &capture.log.with_tombstones,
+            among: self.is_outside_backlog.clone(),
+            values,
+        };
+        let [counts @ .., first, last, first_page, last_page] = aggregate(source, vec![request])
+            .await?
+            .pop()
+            .unwrap_or_default();
         let [
             entries,
             held,
+            open_held,
             moves,
             doubtful,
             tombstones,
@@ -105,9 +207,17 @@ impl LogCounts {
             matched,
             matched_excluded,
         ] = counts.map(i64::unsigned_abs);
-        Self {
+        let bounds = Some(Bounds {
+            numbers: Span { first, last },
+            pages: Span {
+                first: first_page,
+                last: last_page,
+            },
+        });
+        Ok(LogCounts {
             entries,
             held,
+            open_held,
             moves,
             doubtful,
             tombstones,
@@ -116,42 +226,36 @@ impl LogCounts {
             excluded,
             matched,
             matched_excluded,
-            open: Span { first, last },
-            open_pages: Span {
-                first: first_page,
-                last: last_page,
-            },
-        }
+            bounds,
+        })
     }
 
-    async fn add_backlog(
-        &mut self,
+    /// Adds the plain entries that are held, and gives their number.
+    async fn add_held(
+        &self,
         source: &mut Connection,
         log: &Matched,
-        is_backlog: &Sql,
-    ) -> Result<()> {
-        let (rows, condition) = (&log.capture.log.with_tombstones, &log.condition);
-        let backlog = source
-            .count_rows(rows.clone())
-            .await?
-            .saturating_sub(self.entries + self.tombstones);
-        let matched = match backlog == 0 || *condition == Sql::all([]) {
-            true => backlog,
-            false => {
-                source
-                    .count_rows(sql!(
-                        "{rows} WHERE {condition} AND {is_backlog}",
-                        rows,
-                        condition,
-                        is_backlog
-                    ))
-                    .await?
-            }
+        counts: &mut LogCounts,
+    ) -> Result<u64> {
+        let request = Aggregates {
+            entries: &log.capture.log.with_tombstones,
+            among: sql!("{flag} = 1", flag = Sql::flag(is_held_plain())),
+            values: [
+                sql!("COUNT(*)"),
+                count_where(is_frozen()),
+                count_where(self.is_excluded.clone()),
+            ],
         };
-        self.entries += backlog;
-        self.excluded += backlog;
-        self.matched += matched;
-        self.matched_excluded += matched;
-        Ok(())
+        let [held, frozen, excluded] = aggregate(source, vec![request])
+            .await?
+            .pop()
+            .unwrap_or_default()
+            .map(i64::unsigned_abs);
+        counts.entries += held;
+        counts.held += held;
+        counts.open_held += held.saturating_sub(excluded);
+        counts.frozen += frozen;
+        counts.excluded += excluded;
+        Ok(held)
     }
 }

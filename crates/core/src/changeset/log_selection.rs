@@ -7,13 +7,13 @@ use super::Holds;
 use super::chain::{Chain, Direction, Edit};
 use super::chain_query::ChainQuery;
 use super::entries::{KEYS_PER_QUERY, is_move, is_queued};
-use super::log_counts::LogCounts;
+use super::log_counts::{Bounds, LogCounts};
 use super::selection::Sharing;
 use crate::adapter::{Connection, Fields, Query};
 use crate::capture::Capture;
 use crate::changelog::{entry_unit, is_live, nth};
 use crate::mapping::{Identity, TableMap};
-use crate::model::{Column, EntryId, Key, Result, Row, Span, Spans};
+use crate::model::{Column, EntryId, Key, Result, Row, Spans};
 use crate::sql;
 use crate::sql::{Dialect, Sql};
 
@@ -42,6 +42,14 @@ pub(super) struct LogSelection {
     pub excluded: Option<Sql>,
     /// The entries that must wait for excluded ones.
     pub withheld: Ids,
+}
+
+/// The entries that a condition may be true for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    Pending,
+    /// The held ones too.
+    Any,
 }
 
 /// An entry that shares a key with others.
@@ -96,28 +104,35 @@ impl LogSelection {
         sql!("(status = 0 AND {matches})", matches = self.matches)
     }
 
-    pub(super) fn open(&self, condition: Sql) -> Sql {
-        // The numbers let an engine pass over an excluded backlog quickly.
-        let Span { first, last } = self.all.open;
-        let is_open = self.closed().map(|closed| {
-            sql!(
-                "seq BETWEEN {first} AND {last} AND {is_open}",
-                first,
-                last,
-                is_open = unless(closed)
-            )
-        });
-        Sql::all(is_open.into_iter().chain([condition]))
+    /// Where the open entries lie, if the log has others to pass over.
+    fn bounds(&self, reach: Reach) -> Option<Bounds> {
+        self.all
+            .bounds
+            .filter(|_| reach == Reach::Pending || self.all.open_held == 0)
     }
 
-    /// The open entries and perhaps others, to follow FROM. It passes over an excluded backlog without reading it.
-    pub(super) fn open_entries(&self) -> Sql {
+    pub(super) fn open(&self, reach: Reach, condition: Sql) -> Sql {
+        // The numbers let an engine pass over a backlog quickly.
+        let between = self.bounds(reach).map(|Bounds { numbers, .. }| {
+            sql!(
+                "seq BETWEEN {first} AND {last}",
+                first = numbers.first,
+                last = numbers.last
+            )
+        });
+        Sql::all(
+            between
+                .into_iter()
+                .chain(self.closed().map(unless))
+                .chain([condition]),
+        )
+    }
+
+    /// The open entries and perhaps others, to follow FROM. It passes over a backlog without reading it.
+    pub(super) fn open_entries(&self, reach: Reach) -> Sql {
         let log = &self.capture.log;
-        match self
-            .dialect
-            .on_pages(self.all.open_pages)
-            .filter(|_| self.excluded.is_some() && !log.is_external())
-        {
+        let bounds = self.bounds(reach).filter(|_| !log.is_external());
+        match bounds.and_then(|bounds| self.dialect.on_pages(bounds.pages)) {
             Some(on_pages) => sql!(
                 "(SELECT * FROM {log} WHERE {on_pages} AND {is_live}) l",
                 log = log.name,
@@ -167,8 +182,8 @@ impl LogSelection {
     }
 
     /// The number of covered entries, if the log's counts tell it. None of them is then held, or a change of a key.
-    pub(super) fn known_count(&self) -> Option<u64> {
-        let is_plain = self.all.held == 0 && self.all.moves == 0;
+    pub(super) fn known_count(&self, reach: Reach) -> Option<u64> {
+        let is_plain = (reach == Reach::Pending || self.all.open_held == 0) && self.all.moves == 0;
         let is_unlisted =
             self.taken.is_empty() && self.borrowed.is_empty() && self.withheld.is_empty();
 
@@ -186,8 +201,8 @@ impl LogSelection {
             let near = self
                 .near(
                     source,
-                    &self.open_entries(),
-                    &self.open(Sql::all([])),
+                    &self.open_entries(Reach::Any),
+                    &self.open(Reach::Any, Sql::all([])),
                     &closed,
                 )
                 .await?;
@@ -214,15 +229,15 @@ impl LogSelection {
     }
 
     /// Those of the [`Self::neighbours`] that `pick` gives for their chain, or all of them where rows go whole.
+    /// The entries that are `inside` lie among the `entries`.
     pub(super) async fn linked(
         &self,
         source: &mut Connection,
+        entries: &Sql,
         inside: &Sql,
         pick: impl Fn(&Chain) -> Vec<&Edit> + Send,
     ) -> Result<Vec<Neighbour>> {
-        let near = self
-            .near(source, &self.capture.log.entries, inside, &unless(inside))
-            .await?;
+        let near = self.near(source, entries, inside, &unless(inside)).await?;
         self.linked_near(source, inside, near, pick).await
     }
 
@@ -286,12 +301,13 @@ impl LogSelection {
     pub(super) async fn sharing(
         &self,
         source: &mut Connection,
+        reach: Reach,
         covered: &Sql,
     ) -> Result<Option<Sharing>> {
         let mut is_shared = self.all.tombstones + self.all.listing > 0;
         if !is_shared && self.by_column && !self.covers_all() {
             let near = self
-                .near(source, &self.open_entries(), covered, &unless(covered))
+                .near(source, &self.open_entries(reach), covered, &unless(covered))
                 .await?;
             is_shared = !self
                 .neighbours(source, covered, near.as_deref())
@@ -304,7 +320,8 @@ impl LogSelection {
         let near = if self.covers_all() {
             None
         } else {
-            self.few_keys(source, &self.open_entries(), covered).await?
+            self.few_keys(source, &self.open_entries(reach), covered)
+                .await?
         };
         Ok(Some(Sharing {
             near,

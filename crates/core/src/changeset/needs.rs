@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::log_selection::{Ids, Located, LogSelection, unless};
+use super::log_selection::{Ids, Located, LogSelection, Reach, unless};
 use super::{Direction, Holds, Need, NeedKind, RowOf, Selector};
 use crate::adapter::Connection;
 use crate::changelog::is_frozen;
@@ -110,12 +110,12 @@ impl Selector {
             let wanted = match needs.first().map(|need| &need.kind) {
                 Some(NeedKind::Existence) => Sql::all([]),
                 Some(NeedKind::SameFamily) if matches!(selector.holds, Holds::Matching) => {
-                    log.open(log.matches_loosely.clone())
+                    log.open(Reach::Any, log.matches_loosely.clone())
                 }
-                Some(NeedKind::SameFamily) => log.open(sql!(
-                    "status = 0 AND {matches}",
-                    matches = log.matches_loosely
-                )),
+                Some(NeedKind::SameFamily) => log.open(
+                    Reach::Any,
+                    sql!("status = 0 AND {matches}", matches = log.matches_loosely),
+                ),
                 _ => Sql::any(
                     [sql!("status = 0"), is_frozen()]
                         .into_iter()

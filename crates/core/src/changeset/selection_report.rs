@@ -80,7 +80,7 @@ impl Selector {
             };
             let direction = self.grows.unwrap_or(Direction::Earlier);
             let neighbours: Ids = log
-                .linked(source, &waiting, |chain| {
+                .linked(source, &log.capture.log.entries, &waiting, |chain| {
                     chain.linked(direction, |edit| edit.head.is_inside)
                 })
                 .await?

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::chain::{Chain, Direction, Edit};
 use super::entries::{Aggregates, count, entry_ids, is_move, with_entries};
 use super::log_counts::LogCounts;
-use super::log_selection::{Ids, LogSelection};
+use super::log_selection::{Ids, LogSelection, Reach};
 use super::{Holds, Matched, Selected, Selection, matching};
 use crate::adapter::{Connection, Fields, Query};
 use crate::capture::Capture;
@@ -26,6 +26,8 @@ pub(crate) struct Selector {
     part: Option<usize>,
     pub(super) holds: Holds,
     pub(super) grows: Option<Direction>,
+    /// It began with single entries, which may be held ones.
+    names_entries: bool,
     /// It has entries beyond those that it began with.
     pub(super) has_grown: bool,
     /// A part leaves matching entries for the next.
@@ -99,6 +101,7 @@ impl Selector {
             part,
             holds,
             grows,
+            names_entries: !entries.is_empty(),
             has_grown: false,
             builds_on: BTreeSet::new(),
             leaves_more: false,
@@ -133,7 +136,7 @@ impl Selector {
                 "SELECT priority, logged_at, seq, {unit} AS unit_id FROM {entries} WHERE {wanted} ORDER BY 1, 2, 3",
                 unit = entry_unit(log.dialect.as_ref()),
                 entries = log.capture.log.entries,
-                wanted = log.open(log.wanted()),
+                wanted = log.open(Reach::Pending, log.wanted()),
             );
             let kinds = [Kind::BIGINT, Kind::TIMESTAMP, Kind::BIGINT, Kind::BIGINT];
             let query = Query::new(log.dialect.limit(query, size.saturating_add(1)), kinds);
@@ -172,8 +175,21 @@ impl Selector {
         Ok(())
     }
 
+    fn frees_holds(&self) -> bool {
+        !matches!(&self.holds, Holds::Only(holds) if holds.is_empty())
+    }
+
+    /// Which entries it may cover or borrow as it stands.
+    fn reach(&self) -> Reach {
+        if self.frees_holds() || self.names_entries || self.has_grown {
+            Reach::Any
+        } else {
+            Reach::Pending
+        }
+    }
+
     pub(super) fn covered(&self, log: &LogSelection) -> Sql {
-        log.open(log.asked(&self.holds, self.grows.is_some()))
+        log.open(self.reach(), log.asked(&self.holds, self.grows.is_some()))
     }
 
     pub(super) fn read(&self, log: &LogSelection) -> Sql {
@@ -185,8 +201,7 @@ impl Selector {
     }
 
     pub(super) fn may_cover(&self, log: &LogSelection) -> bool {
-        let has_holds = !matches!(&self.holds, Holds::Only(holds) if holds.is_empty());
-        log.takes_matches || !log.taken.is_empty() || has_holds && log.all.held > 0
+        log.takes_matches || !log.taken.is_empty() || self.frees_holds() && log.all.held > 0
     }
 
     /// With an external log, a filter publishes a shared row as it is now, and leaves the other filters' entries pending.
@@ -236,13 +251,16 @@ impl Selector {
         while std::mem::take(&mut is_open) {
             for position in 0..self.logs.len() {
                 let log = &self.logs[position];
-                if !self.may_cover(log) || log.takes_all_pending() && log.all.held == 0 {
+                if !self.may_cover(log) || log.takes_all_pending() && log.all.open_held == 0 {
                     continue;
                 }
                 let neighbours = log
-                    .linked(source, &self.read(log), |chain| {
-                        self.companions(chain, direction)
-                    })
+                    .linked(
+                        source,
+                        &log.open_entries(self.reach()),
+                        &self.read(log),
+                        |chain| self.companions(chain, direction),
+                    )
                     .await?;
                 let borrows = self.borrows(log);
                 let log = &mut self.logs[position];
@@ -272,10 +290,11 @@ impl Selector {
         source: &mut Connection,
         requeues_closed: bool,
     ) -> Result<Vec<Selected>> {
+        let reach = self.reach();
         let logs: Vec<&LogSelection> = self.logs.iter().filter(|log| self.may_cover(log)).collect();
         let requests = logs
             .iter()
-            .filter(|log| !log.covers_all() && log.known_count().is_none())
+            .filter(|log| !log.covers_all() && log.known_count(reach).is_none())
             .map(|log| {
                 let (covered, held) = (self.covered(log), sql!("status < 0"));
                 let counted = match log.borrowed.is_empty() {
@@ -291,17 +310,17 @@ impl Selector {
         let mut counts = count(source, requests.collect()).await?.into_iter();
         let mut sharings = Vec::new();
         for log in &logs {
-            sharings.push(log.sharing(source, &self.read(log)).await?);
+            sharings.push(log.sharing(source, reach, &self.read(log)).await?);
         }
         let selected = logs.into_iter().zip(sharings).map(|(log, sharing)| {
-            let [entries, held, moves] = match log.known_count() {
+            let [entries, held, moves] = match log.known_count(reach) {
                 _ if log.covers_all() => [log.all.entries, 0, log.all.moves],
                 Some(entries) => [entries, 0, 0],
                 None => counts.next().unwrap_or_default(),
             };
             Selected {
                 capture: log.capture.clone(),
-                from: log.open_entries(),
+                from: log.open_entries(reach),
                 others: log.all.entries.saturating_sub(entries),
                 condition: self.covered(log),
                 read: self.read(log),

@@ -16,6 +16,10 @@ pub(crate) async fn needed(
     leaving: &Sql,
     near: Option<&[Row]>,
 ) -> Result<Vec<EntryId>> {
+    if !capture.log.has_images() {
+        return Ok(Vec::new());
+    }
+    let leaving = &Sql::all([is_live(), leaving.clone()]);
     // Looking for any entry that stays is much quicker than sorting the log.
     let staying = sql!(
         "{entries} WHERE {stays}",

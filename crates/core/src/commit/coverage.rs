@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ConcurrentPurge, Ledger};
 use crate::adapter::{Connection, Fields, Query};
-use crate::changelog::{Op, entry_unit, is_live};
+use crate::changelog::{Op, entry_unit};
 use crate::changeset::{Selected, Sharing, entry_ids, logged_keys, tombstones};
 use crate::model::{Key, Result, Span, Spans, Status};
 use crate::sql;
@@ -69,16 +69,12 @@ impl Ledger<'_> {
             condition,
             sharing,
             ..
-        } in self
-            .selected
-            .iter()
-            .filter(|it| it.capture.log.has_images())
+        } in self.selected
         {
             let Some(Sharing { near, .. }) = sharing else {
                 continue;
             };
-            let leaving = Sql::all([is_live(), condition.clone()]);
-            let needed = tombstones::needed(source, capture, &leaving, near.as_deref()).await?;
+            let needed = tombstones::needed(source, capture, condition, near.as_deref()).await?;
             let mark = |entry| {
                 capture
                     .log

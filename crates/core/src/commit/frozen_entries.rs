@@ -169,16 +169,7 @@ async fn leave_tombstones(
     leaving: &Sql,
     user: &str,
 ) -> Result<()> {
-    if !capture.log.has_images() {
-        return Ok(());
-    }
-    let needed = tombstones::needed(
-        transaction,
-        capture,
-        &Sql::all([is_live(), leaving.clone()]),
-        None,
-    )
-    .await?;
+    let needed = tombstones::needed(transaction, capture, leaving, None).await?;
     let marks = needed
         .into_iter()
         .map(|entry| AckAction::Mark(entry, Hold::of(Status::Tombstone)));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::acknowledge::statements;
 use crate::adapter::{Connection, Fields, Query};
 use crate::capture::Capture;
-use crate::changelog::{Log, Native, entry_unit, is_live, ordinary_filter};
+use crate::changelog::{Log, Native, entry_unit, is_held_plain, pending_filter};
 use crate::changeset::{Selected, tombstones};
 use crate::model::{EntryId, Result, Row, Span, Spans, Status};
 use crate::sql;
@@ -109,19 +109,14 @@ pub(crate) async fn remove_entries(
     }
     others.sort_unstable();
     let mut marks = BTreeMap::from_iter(others.iter().map(|entry| (*entry, Status::Processed)));
-    if capture.log.has_images() {
-        let named = (!others.is_empty()).then(|| writer.dialect.is_one_of(&others));
-        let leaving = Sql::all([
-            is_live(),
-            Sql::any([in_units(writer, own)].into_iter().chain(named)),
-        ]);
-        marks.extend(
-            tombstones::needed(writer, capture, &leaving, None)
-                .await?
-                .into_iter()
-                .map(|entry| (entry, Status::Tombstone)),
-        );
-    }
+    let named = (!others.is_empty()).then(|| writer.dialect.is_one_of(&others));
+    let leaving = Sql::any([in_units(writer, own)].into_iter().chain(named));
+    marks.extend(
+        tombstones::needed(writer, capture, &leaving, None)
+            .await?
+            .into_iter()
+            .map(|entry| (entry, Status::Tombstone)),
+    );
     mark_and_clear(writer, &capture.log, &marks, own, user).await
 }
 
@@ -228,7 +223,8 @@ pub(crate) async fn tidy_logs(
     {
         let (log, is_large) = (&capture.log, *others >= LARGE_BACKLOG);
         if !log.key.is_empty() && (is_large || *others == 0) {
-            let indexes = [("key", Sql::list(&log.key)), ("filter", ordinary_filter())];
+            let kinds = Sql::list([Sql::flag(is_held_plain()), pending_filter()]);
+            let indexes = [("key", Sql::list(&log.key)), ("kind", kinds)];
             let statements = indexes.map(|(suffix, values)| {
                 source
                     .dialect

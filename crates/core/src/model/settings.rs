@@ -198,6 +198,9 @@ pub struct TableSettings {
     pub target: Option<String>,
     #[serde(deserialize_with = "list")]
     pub key: Vec<String>,
+    /// The names that the key's columns had before a migration renamed them.
+    #[serde(deserialize_with = "list")]
+    pub former_key: Vec<String>,
     pub keyless: bool,
     #[serde(deserialize_with = "list")]
     pub exclude: Vec<String>,

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 use super::Pipeline;
 use super::steps::freeze::Frozen;
 use crate::apply::{Applier, Strategy};
-use crate::changeset::Selector;
+use crate::changeset::Selected;
 use crate::commit::ConcurrentPurge;
 use crate::inspect::Findings;
 use crate::model::{Error, Refusal, Result, RunReport, Side};
@@ -89,42 +89,38 @@ async fn publish(
         options.batch.map(NonZeroUsize::get),
     )
     .await?;
-    let mut purge = start_purge(cx, &pipeline, &selector).await?;
-    let outcome = async {
-        let selection =
-            stage_selection(cx, &pipeline, selector, &options.criteria, options.policy()).await?;
-        let mut run = TargetRun {
-            rules: options.rules(cx),
-            ..TargetRun::covering(cx, &pipeline, selection, record)
-        };
-        if !run.facts.selected.is_empty() {
-            return run
-                .write_with(
-                    cx,
-                    (!pipeline.follows_a_stop()).then_some(Strategy::Optimistic),
-                    &mut purge,
-                )
-                .await;
-        }
-        Applier {
+    let takes_everything = selector.takes_everything();
+    let selection =
+        stage_selection(cx, &pipeline, selector, &options.criteria, options.policy()).await?;
+    let mut run = TargetRun {
+        rules: options.rules(cx),
+        ..TargetRun::covering(cx, &pipeline, selection, record)
+    };
+    if run.facts.selected.is_empty() {
+        let applier = Applier {
             stage: &mut run.stage,
             rules: &run.rules,
             journal: None,
-        }
-        .vet(&mut cx.target, &Findings::default())
-        .await?;
-        match options.require_changes && is_first {
-            true => Err(Refusal::NothingSelected {
-                notes: run.facts.notes,
-            }
-            .into()),
+        };
+        applier.vet(&mut cx.target, &Findings::default()).await?;
+        let notes = run.facts.notes;
+        return match options.require_changes && is_first {
+            true => Err(Refusal::NothingSelected { notes }.into()),
             false => Ok(RunReport {
-                notes: run.facts.notes,
+                notes,
                 ..RunReport::default()
             }),
-        }
+        };
     }
-    .await;
+    let is_hopeful = !pipeline.follows_a_stop();
+    // The source is busy while it is read, and idle while the target is written.
+    let mut purge = match takes_everything && is_hopeful {
+        true => start_purge(cx, &run.facts.selected).await?,
+        false => None,
+    };
+    let outcome = run
+        .write_with(cx, is_hopeful.then_some(Strategy::Optimistic), &mut purge)
+        .await;
     ConcurrentPurge::abandon(&mut purge).await;
     outcome
 }
@@ -185,22 +181,13 @@ async fn publish_shared(
 
 async fn start_purge(
     cx: &mut RunContext,
-    pipeline: &OpenPipeline,
-    selector: &Selector,
+    selected: &[Selected],
 ) -> Result<Option<ConcurrentPurge>> {
-    let may_fail_again = pipeline.follows_a_stop()
-        || cx
-            .endpoints
-            .last_purge_was_rolled_back
-            .load(Ordering::Relaxed);
-    if !selector.takes_everything() || may_fail_again {
+    let endpoints = cx.endpoints.clone();
+    if endpoints.last_purge_was_rolled_back.load(Ordering::Relaxed) {
         return Ok(None);
     }
-    let (selected, endpoints) = (
-        selector.selected(&mut cx.source, false).await?,
-        cx.endpoints.clone(),
-    );
-    let purge = ConcurrentPurge::start(&mut cx.source, &selected, async move {
+    let purge = ConcurrentPurge::start(&mut cx.source, selected, async move {
         endpoints.connect(Side::Source).await
     })
     .await?;

@@ -15,6 +15,17 @@ use crate::ops::steps::open::{lock, read_pair, recover};
 use crate::sql;
 use crate::sql::Sql;
 
+const PUBLISHING_WAITS: &str = "edits are still captured, and publishing waits. After the \
+    migration, run `stageprop schema apply`, or `stageprop install` if the target has been \
+    migrated too.";
+const NO_OLD_VALUES: &str = "meanwhile, old values are not logged, so a row that is updated will \
+    be published as a conflict. Keep the time short.";
+const NO_KEYS: &str = "if a table whose key is to change is edited meanwhile, all its rows will \
+    be queued afterwards, under the filters of those edits. If the key's columns are only \
+    renamed, list their old names in the table's `former_key` setting.";
+const NO_CASCADES: &str = "meanwhile, a row that a cascade or a REPLACE removes may go unseen. \
+    `stageprop verify` finds it afterwards.";
+
 impl Pipeline {
     /// The DDL that the target needs to take all that the source publishes. It changes nothing.
     pub async fn plan_schema(&mut self) -> Result<SchemaReport> {
@@ -232,26 +243,20 @@ async fn prepare(cx: &mut RunContext, rekeyed: &[String]) -> Result<InstallRepor
     replace_capture(&mut cx.source, &installer, ddl, |_| None, None).await?;
     let capabilities = cx.source.dialect.capabilities();
     let notes = [
-        Some(
-            "edits are still captured, and publishing waits. After the migration, run `stageprop \
-             schema apply`, or `stageprop install` if the target has been migrated too.",
+        (true, PUBLISHING_WAITS),
+        (
+            captures.tables.iter().any(|it| it.log.has_images()),
+            NO_OLD_VALUES,
         ),
-        captures
-            .tables
-            .iter()
-            .any(|it| it.log.has_images())
-            .then_some(
-                "meanwhile, old values are not logged, so a row that is updated will be published \
-                 as a conflict. Keep the time short.",
-            ),
-        (!rekeyed.is_empty()).then_some("if a table whose key is to change is edited meanwhile, all its rows will be queued afterwards, under the filters of those edits."),
-(capabilities.silent_cascades || capabilities.silent_replace).then_some(
-            "meanwhile, a row that a cascade or a REPLACE removes may go unseen. `stageprop \
-             verify` finds it afterwards.",
+        (!rekeyed.is_empty(), NO_KEYS),
+        (
+            capabilities.silent_cascades || capabilities.silent_replace,
+            NO_CASCADES,
         ),
     ];
+    let notes = notes.into_iter().filter(|(applies, _)| *applies);
     Ok(InstallReport {
         tables: catalogs.source.labels(),
-        notes: notes.into_iter().flatten().map(Into::into).collect(),
+        notes: notes.map(|(_, note)| note.into()).collect(),
     })
 }

@@ -410,6 +410,11 @@ pub trait Dialect: Send + Sync {
         None
     }
 
+    /// Frees the space of a log that no other session can see yet, so that it is not [occupied](Self::occupied).
+    fn reclaim_log(&self, _log: &TableName) -> Option<Sql> {
+        None
+    }
+
     /// For a log that has no index: aggregates for the first and the last page with an entry that meets the condition.
     fn page_bounds(&self, _condition: &Sql) -> Option<[Sql; 2]> {
         None
@@ -521,8 +526,9 @@ pub trait Dialect: Send + Sync {
         None
     }
 
-    /// Ends the query of an INSERT, to lock the rows `t` that it reads as an UPDATE would.
-    fn update_lock(&self) -> Option<Sql> {
+    /// The rows `s` and `t`, to end the query of an INSERT. It locks each row `t` as an UPDATE would.
+    /// The key must have an index.
+    fn locked_for_update(&self, _rows: &Joined) -> Option<Sql> {
         None
     }
 

@@ -43,7 +43,7 @@ pub(super) const COLUMNS: &[(&str, Kind)] = &[
     ("fingerprint", WORD),
 ];
 
-pub(super) const INDEXED: &[&str] = &["exception_time", "is_resolved", "fingerprint"];
+pub(super) const INDEXED: &[&str] = &["exception_time", "is_resolved", "fingerprint", "hold_id"];
 
 /// The columns that an [`Exception`] shows.
 const SHOWN: std::ops::Range<usize> = 1..14;

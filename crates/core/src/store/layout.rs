@@ -197,10 +197,10 @@ impl Store {
                 sql!("INSERT INTO {table} VALUES (NULL)", table),
             ];
         }
-        let indexed = definition
-            .columns
-            .iter()
-            .filter(|column| super::exceptions::INDEXED.contains(&column.name.as_str()));
+        let indexed = definition.columns.iter().filter(|column| {
+            metadata == MetadataTable::Exceptions
+                && super::exceptions::INDEXED.contains(&column.name.as_str())
+        });
         let indexes = indexed.filter_map(|column| {
             let name = Ident::own(format!("stageprop_by_{}", column.name));
             self.dialect

@@ -307,11 +307,16 @@ impl Designer<'_> {
         let is_known = !is_chosen
             && old.ty.affinity.is_none()
             && (column.ty.affinity.is_none() || !matches!(kind, Kind::Int(_) | Kind::Other));
+        // Two arrays compare as their elements do.
+        let (holds, had, gets) = match (&old.ty.element, &wanted.element) {
+            (Some(had), Some(gets)) => (&gets.kind, had.as_ref(), gets.as_ref()),
+            _ => (kind, &old.ty, &wanted),
+        };
         let (is_too_narrow, would_lose) = (
-            narrowing(kind, &old.ty).is_some(),
-            narrowing(&old.ty.kind, &wanted).is_some(),
+            narrowing(holds, had).is_some(),
+            narrowing(&had.kind, gets).is_some(),
         );
-        let is_alike = discriminant(&old.ty.kind) == discriminant(&wanted.kind);
+        let is_alike = discriminant(&had.kind) == discriminant(&gets.kind);
         if !is_known {
         } else if wanted.declared == old.ty.declared {
             if is_too_narrow && old.ty.is_user_defined {

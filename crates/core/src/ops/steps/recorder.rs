@@ -176,11 +176,8 @@ impl<'a> RunRecorder<'a> {
                 facts.asked.iter().copied().chain(superseded_exceptions),
             ),
             sql!(
-                "(hold_id IS NULL AND {whole})",
-                whole = labels(whole.collect())
-            ),
-            sql!(
-                "(hold_id IS NULL AND src_commit_lsn IS NULL AND {copied})",
+                "(hold_id IS NULL AND ({whole} OR src_commit_lsn IS NULL AND {copied}))",
+                whole = labels(whole.collect()),
                 copied = labels(copied.collect())
             ),
         ])
