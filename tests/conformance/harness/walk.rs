@@ -22,6 +22,10 @@ impl Share {
 }
 
 impl Trial {
+    /// Has this pair of engines fail every call of a walk, rather than its share.
+    pub(crate) fn take_every_call(&mut self) {
+        self.share = Share::ALL;
+    }
     /// Makes each call of an operation fail in turn. `play` gets the step, and a way to arm and disarm the fault.
     pub(crate) fn walk(&mut self, fault: Fault, play: impl FnMut(&mut Self, i64, &Fuse)) {
         self.walk_over(|_| true, fault, play);

@@ -28,6 +28,8 @@ fn a_broken_connection_at_each_call(t: &mut Trial) {
 }
 
 fn a_lost_answer_at_each_call(t: &mut Trial) {
+    // A lost answer leaves a commit in doubt, so each engine must meet it at every call.
+    t.take_every_call();
     walk(t, Fault::LoseAnswer, false);
 }
 
@@ -45,19 +47,13 @@ fn walk(t: &mut Trial, fault: Fault, is_tangled: bool) {
         .run("insert into item values (1, 1, 0), (2, 2, 0), (100, 100, 0)");
     t.configure("max_errors = 1");
     t.start();
-    let countdown = Arc::new(AtomicI64::new(0));
-    let calls_left = countdown.clone();
-    t.observe(move |_| (calls_left.fetch_sub(1, Ordering::SeqCst) == 1).then_some(fault));
-
-    for step in 1.. {
+    t.walk(fault, |t, step, fuse| {
         edit(t, step, is_tangled);
         let before = t.target.ask("select * from item");
-        countdown.store(step, Ordering::SeqCst);
-        let outcome = t.publish_with(|_| ());
-        let was_reached = countdown.swap(0, Ordering::SeqCst) <= 0;
+        let outcome = fuse.during(|| t.publish_with(|_| ()));
         assert!(
             outcome.is_ok() || matches!(fault, Fault::Error(_)),
-            "call {step} was not retried: {outcome:?}"
+            "step {step} was not retried: {outcome:?}"
         );
 
         // A second write of the same change would undo this edit.
@@ -73,10 +69,7 @@ fn walk(t: &mut Trial, fault: Fault, is_tangled: bool) {
         t.target
             .run(&format!("update item set n = {step} where id = 1"));
         expect_exactly_once(t, step, is_tangled);
-        if !was_reached {
-            return assert!(step > 30, "a publish has only {step} calls");
-        }
-    }
+    });
 }
 
 fn edit(t: &mut Trial, step: i64, is_tangled: bool) {
@@ -99,7 +92,7 @@ fn expect_exactly_once(t: &mut Trial, step: i64, is_tangled: bool) {
     assert_eq!(
         t.target.ask("select * from item"),
         t.source.ask("select * from item where n < 9000"),
-        "call {step}"
+        "step {step}"
     );
     let held = if is_tangled { step } else { 0 };
     t.target.expect(
