@@ -189,7 +189,7 @@ impl Dialect for SqliteDialect {
         })
     }
 
-    fn between_texts(&self, value: &Sql, texts: &[String]) -> Option<Sql> {
+    fn between_texts(&self, value: &Sql, texts: &[String]) -> Vec<Sql> {
         let texts = BTreeSet::from_iter(texts);
         let bounds = |operator: &'static str| {
             texts.iter().map(move |text| {
@@ -206,9 +206,8 @@ impl Dialect for SqliteDialect {
             .chain(bounds(">"))
             .zip(bounds("<").chain([None]));
         let gaps = gaps.map(|(above, below)| Sql::all(above.into_iter().chain(below)));
-        Some(Sql::any(
-            [sql!("{value} IS NULL", value)].into_iter().chain(gaps),
-        ))
+        let is_null = (!texts.is_empty()).then(|| sql!("{value} IS NULL", value));
+        gaps.chain(is_null).collect()
     }
 
     fn create_trigger(&self, trigger: &Trigger) -> Vec<Sql> {

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Selected;
 use crate::adapter::{Connection, Fields, Query};
-use crate::changelog::ORIGINS;
-use crate::model::{Key, Labels, Result, Row};
+use crate::changelog::{ORIGINS, nth};
+use crate::model::{Key, Labels, Result, Row, Value};
 use crate::sql;
+use crate::sql::Sql;
 
 #[derive(Default)]
 pub(crate) struct RowLabels {
@@ -29,6 +30,52 @@ fn labels(row: &mut Fields) -> Labels {
     }
 }
 
+/// The labels of the first of the `rows`, unless another has different ones. Some engines would take far longer for DISTINCT.
+async fn common_labels(
+    source: &mut Connection,
+    columns: &[Sql],
+    rows: &Sql,
+) -> Result<Option<Vec<Labels>>> {
+    let dialect = source.dialect.clone();
+    let named = columns.iter().enumerate().map(|(position, value)| {
+        sql!(
+            "{value} AS {name}",
+            value,
+            name = nth("stageprop_v", position)
+        )
+    });
+    let query = dialect.limit(
+        sql!("SELECT {named} FROM {rows}", named = Sql::list(named), rows),
+        1,
+    );
+    let Some(first) = source
+        .fetch(&Query::texts(query, columns.len()), Fields::rest)
+        .await?
+        .pop()
+    else {
+        return Ok(Some(Vec::new()));
+    };
+    let differences = columns
+        .iter()
+        .zip(&first)
+        .map(|(column, value)| match value {
+            Value::Null => sql!("{column} IS NOT NULL", column),
+            value => sql!(
+                "{column} IS NULL OR {column} <> {value}",
+                column,
+                value = dialect.literal(value)
+            ),
+        });
+    let differs = source
+        .any(sql!(
+            "{rows} AND ({differs})",
+            rows,
+            differs = Sql::any(differences)
+        ))
+        .await?;
+    Ok((!differs).then(|| vec![labels(&mut first.into())]))
+}
+
 impl RowLabels {
     pub(crate) async fn read(source: &mut Connection, selected: &Selected) -> Result<Self> {
         let (dialect, log) = (source.dialect.clone(), &selected.capture.log);
@@ -36,26 +83,14 @@ impl RowLabels {
             "CASE WHEN application LIKE {pattern} THEN application END",
             pattern = dialect.text(&format!("{ORIGINS}%"))
         );
-        let [filter, author] =
-            [sql!("filter_value"), sql!("author")].map(|label| dialect.groupable(&label));
         let rows = sql!(
             "{entries} WHERE {condition}",
             entries = selected.from,
             condition = selected.condition
         );
-        let distinct = sql!(
-            "SELECT DISTINCT {filter} AS f, {author} AS a, {origins} AS o FROM {rows}",
-            filter,
-            author,
-            origins,
-            rows
-        );
-        let all = source
-            .fetch(&Query::texts(dialect.limit(distinct, 2), 2), |mut row| {
-                labels(&mut row)
-            })
-            .await?;
-        if all.len() < 2 {
+        let [filter, author] =
+            [sql!("filter_value"), sql!("author")].map(|label| dialect.groupable(&label));
+        if let Some(all) = common_labels(source, &[filter, author, origins.clone()], &rows).await? {
             return Ok(Self {
                 all,
                 by_key: HashMap::new(),

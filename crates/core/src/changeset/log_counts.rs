@@ -60,20 +60,27 @@ impl LogCounts {
     ) -> Result<Vec<Self>> {
         let dialect = source.dialect.clone();
         let counter = Counter::new(dialect.as_ref(), exclusions);
-        let requests = logs.iter().flat_map(|log| counter.all_and_open(log));
-        let found = aggregate(source, requests.collect()).await?;
+        let are_mixed = counter.are_mixed(source, logs).await?;
+        let unmixed = logs
+            .iter()
+            .zip(&are_mixed)
+            .filter(|(_, is_mixed)| !**is_mixed);
+        let requests = unmixed.map(|(log, _)| Aggregates {
+            entries: &log.capture.log.with_tombstones,
+            among: Sql::all([]),
+            values: [sql!("COUNT(*)"), count_where(log.condition.clone())],
+        });
+        let mut quick = aggregate(source, requests.collect()).await?.into_iter();
         let mut all = Vec::new();
-        for (log, [[rows, _], [open, matched]]) in logs.iter().zip(found.as_chunks().0) {
-            all.push(match rows == open {
-                true => Self {
-                    entries: rows.unsigned_abs(),
-                    matched: matched.unsigned_abs(),
+        for (log, is_mixed) in logs.iter().zip(are_mixed) {
+            all.push(if is_mixed {
+                counter.count_closely(source, log).await?
+            } else {
+                let [entries, matched] = quick.next().unwrap_or_default().map(i64::unsigned_abs);
+                Self {
+                    entries,
+                    matched,
                     ..Self::default()
-                },
-                false => {
-                    counter
-                        .count_closely(source, log, rows.unsigned_abs())
-                        .await?
                 }
             });
         }
@@ -86,40 +93,48 @@ impl<'a> Counter<'a> {
         let is_embargoed = exclusions
             .has_embargoed_filter(dialect)
             .map(|has_filter| Sql::all([has_filter, is_pending_plain()]));
-        let not_embargoed = is_embargoed.iter().flat_map(|is_embargoed| {
-            let by_index = dialect.between_texts(&pending_filter(), &exclusions.embargo);
-            [unless(is_embargoed)].into_iter().chain(by_index)
-        });
+        let by_index = dialect
+            .between_texts(&pending_filter(), &exclusions.embargo)
+            .into_iter()
+            .map(|gap| Sql::all([unless(is_held_plain()), gap]));
         Self {
             dialect,
             is_excluded: exclusions.condition(dialect),
-            is_outside_backlog: Sql::all(not_embargoed.chain([unless(is_held_plain())])),
+            is_outside_backlog: Sql::all(
+                is_embargoed.iter().map(unless).chain([Sql::any(by_index)]),
+            ),
             is_embargoed,
         }
     }
 
-    /// Counts the log's rows, and then its open plain entries with those of them that match.
-    fn all_and_open<'l>(&self, log: &'l Matched) -> [Aggregates<'l, 2>; 2] {
-        let entries = &log.capture.log.with_tombstones;
-        let is_open = Sql::all([is_pending_plain(), self.is_outside_backlog.clone()]);
-        [
-            (Sql::all([]), sql!("0")),
-            (is_open, count_where(log.condition.clone())),
-        ]
-        .map(|(among, matched)| Aggregates {
+    /// For each log, whether it has any entry that is not open, pending and plain. It stops at the first.
+    async fn are_mixed(&self, source: &mut Connection, logs: &[Matched]) -> Result<Vec<bool>> {
+        let is_other = Sql::any(
+            [unless(is_pending_plain())]
+                .into_iter()
+                .chain(self.is_embargoed.clone()),
+        );
+        let firsts = Vec::from_iter(logs.iter().map(|log| {
+            let others = sql!(
+                "SELECT 1 AS stageprop_one FROM {entries} WHERE {is_other}",
+                entries = log.capture.log.with_tombstones,
+                is_other
+            );
+            sql!("({first}) f", first = self.dialect.limit(others, 1))
+        }));
+        let requests = firsts.iter().map(|entries| Aggregates {
             entries,
-            among,
-            values: [sql!("COUNT(*)"), matched],
-        })
+            among: Sql::all([]),
+            values: [sql!("COUNT(*)")],
+        });
+        let found = aggregate(source, requests.collect()).await?;
+        Ok(found.into_iter().map(|[others]| others > 0).collect())
     }
 
-    /// For a log of so many `rows`, not all of which are open and plain.
-    async fn count_closely(
-        &self,
-        source: &mut Connection,
-        log: &Matched,
-        rows: u64,
-    ) -> Result<LogCounts> {
+    async fn count_closely(&self, source: &mut Connection, log: &Matched) -> Result<LogCounts> {
+        let rows = source
+            .count_rows(log.capture.log.with_tombstones.clone())
+            .await?;
         let mut counts = self.outside_backlog(source, log).await?;
         let mut backlog = rows.saturating_sub(counts.entries + counts.tombstones);
         if backlog > 0 {
@@ -239,7 +254,10 @@ impl<'a> Counter<'a> {
     ) -> Result<u64> {
         let request = Aggregates {
             entries: &log.capture.log.with_tombstones,
-            among: sql!("{flag} = 1", flag = Sql::flag(is_held_plain())),
+            among: sql!(
+                "status < 0 AND {flag} = 1",
+                flag = Sql::flag(is_held_plain())
+            ),
             values: [
                 sql!("COUNT(*)"),
                 count_where(is_frozen()),

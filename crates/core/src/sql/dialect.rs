@@ -400,9 +400,9 @@ pub trait Dialect: Send + Sync {
         None
     }
 
-    /// A condition by which [such an index](Self::index_log) finds the entries whose `value` is none of `texts`, and perhaps others.
-    fn between_texts(&self, _value: &Sql, _texts: &[String]) -> Option<Sql> {
-        None
+    /// Ranges in which [such an index](Self::index_log) finds all entries whose `value` is none of `texts`, and perhaps others.
+    fn between_texts(&self, _value: &Sql, _texts: &[String]) -> Vec<Sql> {
+        vec![Sql::all([])]
     }
 
     /// A query for the positions of those `logs` that take up any space. None where asking each log costs no more.
