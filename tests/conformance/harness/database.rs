@@ -1,6 +1,9 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::harness::wait;
+use stageprop_core::model::InstalledTrigger;
+
 use super::Client;
 use crate::fixtures::Shared;
 
@@ -49,6 +52,24 @@ impl Database {
     /// Gives the changes that this session makes from now on a filter.
     pub(crate) fn label(&mut self, filter: &str) {
         self.client.run(&self.fixture.label(filter));
+    }
+
+    /// Some engines list the triggers of the whole server, and so those of other scenarios.
+    pub(crate) fn triggers_on(&mut self, table: &str) -> Vec<InstalledTrigger> {
+        let table = self.describe(table).name;
+        let mut triggers = wait(self.session().triggers()).unwrap();
+        triggers.retain(|trigger| trigger.table.as_ref() == Some(&table));
+        triggers
+    }
+
+    /// Drops those of a table's triggers whose names end like this.
+    pub(crate) fn drop_triggers(&mut self, table: &str, ending: &str) {
+        for InstalledTrigger { name, .. } in self.triggers_on(table) {
+            if name.name.as_str().to_lowercase().ends_with(ending) {
+                let statement = self.dialect().drop_trigger(&name);
+                self.run(statement.as_str());
+            }
+        }
     }
 
     /// The name of a table's log.

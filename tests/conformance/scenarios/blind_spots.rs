@@ -1,6 +1,6 @@
 //! Changes that an engine hides from ordinary triggers are captured all the same, or are named.
 
-use crate::harness::{Scenario, Trial, assert_says, scenario, wait};
+use crate::harness::{Scenario, Trial, assert_says, scenario};
 use crate::scenarios::{MARIADB, MYSQL, POSTGRES, SQLITE};
 
 pub(super) fn all() -> Vec<Scenario> {
@@ -136,7 +136,7 @@ fn a_timestamp_key_is_logged_in_utc(t: &mut Trial) {
         .run("set time_zone = '+02:00';\n update item set n = 2");
     t.source.expect("select @@session.time_zone", "+02:00");
     assert_eq!(t.publish(), "updated 1");
-    let triggers = wait(t.source.session().triggers()).unwrap();
+    let triggers = t.source.triggers_on("item");
     assert!(
         triggers
             .iter()

@@ -124,7 +124,7 @@ fn a_table_cannot_slip_under_a_parent(t: &mut Trial) {
     );
     t.configure("tables = ['item']");
     t.start();
-    let triggers = wait(t.source.session().triggers()).unwrap();
+    let triggers = t.source.triggers_on("item");
     let guard = triggers
         .iter()
         .find(|it| it.name.name.as_str().ends_with("delete_replica"))

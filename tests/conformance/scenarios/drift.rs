@@ -46,13 +46,7 @@ fn other_columns_come_and_go(t: &mut Trial) {
 
 fn a_dropped_trigger_stops_the_run(t: &mut Trial) {
     two_items(t);
-    let table = t.source.describe("item").name;
-    for trigger in wait(t.source.session().triggers()).unwrap() {
-        if trigger.table.as_ref() == Some(&table) {
-            let statement = t.source.dialect().drop_trigger(&trigger.name);
-            t.source.run(statement.as_str());
-        }
-    }
+    t.source.drop_triggers("item", "");
     t.source
         .run("update item set obsolete = 1 where id = 1;\n delete from item where id = 2");
     assert_says(

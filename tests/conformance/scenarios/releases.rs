@@ -386,19 +386,7 @@ fn mending_capture_queues_the_rows_of_a_release(t: &mut Trial) {
     shop(t, "");
     t.source.run("update item set price = 5 where id = 1");
     t.freeze("sale");
-    for trigger in wait(t.source.session().triggers()).unwrap() {
-        if trigger
-            .name
-            .name
-            .as_str()
-            .to_lowercase()
-            .ends_with("_update")
-            && trigger.table.is_some()
-        {
-            let statement = t.source.dialect().drop_trigger(&trigger.name);
-            t.source.attempt(statement.as_str()).unwrap();
-        }
-    }
+    t.source.drop_triggers("item", "_update");
     t.source
         .run("update item set title = 'missed' where id = 1");
     t.install();

@@ -215,12 +215,7 @@ fn preparing_again_does_not_hide_lost_triggers(t: &mut Trial) {
     shop(t, "");
     let rekeyed = ["item".to_owned()];
     prepare(t, &rekeyed);
-    let (dialect, table) = (t.source.dialect(), t.source.describe("item").name);
-    for trigger in wait(t.source.session().triggers()).unwrap() {
-        if trigger.table.as_ref() == Some(&table) {
-            t.source.run(dialect.drop_trigger(&trigger.name).as_str());
-        }
-    }
+    t.source.drop_triggers("item", "");
     t.source.run("update item set price = 11 where id = 1");
     assert_says(
         refusal(wait(t.pipeline().prepare_schema(&rekeyed))),

@@ -29,12 +29,23 @@ impl Profile {
     pub(super) fn settings(&self, engine: Engine) -> Vec<String> {
         let settings = match (self, engine) {
             (Self::Quick, Engine::Postgres) => {
-                "fsync=off full_page_writes=off timezone=Pacific/Chatham".into()
+                "fsync=off full_page_writes=off wal_init_zero=off timezone=Pacific/Chatham".into()
             }
-            (Self::Quick, _) => "skip-log-bin innodb-flush-log-at-trx-commit=0 \
-                                 innodb-flush-method=nosync innodb-doublewrite=0 \
-                                 default-time-zone=-09:30 max-allowed-packet=64M"
-                .into(),
+            (Self::Quick, _) => {
+                let own = match engine {
+                    // Its handshakes and helper threads take much of a short scenario's time.
+                    Engine::Mysql => {
+                        "tls-version= innodb-log-writer-threads=OFF \
+                                      innodb-parallel-read-threads=1 innodb-ddl-threads=1 \
+                                      performance-schema=OFF"
+                    }
+                    _ => "",
+                };
+                format!(
+                    "skip-log-bin innodb-flush-log-at-trx-commit=0 innodb-flush-method=nosync \
+                     innodb-doublewrite=0 default-time-zone=-09:30 max-allowed-packet=64M {own}"
+                )
+            }
             (Self::Secure { .. }, Engine::Postgres) => {
                 "fsync=off ssl=on ssl_cert_file=../server.pem ssl_key_file=../server.key \
                  ssl_ca_file=../authority.pem hba_file=hba.conf"
