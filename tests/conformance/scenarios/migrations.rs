@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use stageprop_core::PublishOptions;
-use stageprop_core::options::{Remedy, WatchOptions};
+use stageprop_core::options::{ConflictAction, Remedy, WatchOptions, Which};
 use stageprop_core::report::{SchemaReport, WatchEvent};
 
 use super::{MYSQL, POSTGRES};
@@ -13,6 +13,7 @@ pub(super) fn all() -> Vec<Scenario> {
     vec![
         scenario!(random_migrations_end_in_equal_tables),
         scenario!(apply_adds_what_is_missing),
+        scenario!(a_load_and_a_retry_say_what_they_noticed),
         scenario!(a_column_dropped_long_ago_suggests_no_rename),
         scenario!(indexes_are_told_apart_by_their_definitions)
             .from(&["postgres", "sqlite"])
@@ -165,6 +166,20 @@ fn watch_goes_on_with_other_tables(t: &mut Trial) {
     });
     assert_says(found, &["tag"]);
     t.target.expect("select price from item where id = 1", "11");
+}
+
+fn a_load_and_a_retry_say_what_they_noticed(t: &mut Trial) {
+    items(t);
+    t.both("alter table item add weight int");
+    let load = t.load_with(|it| it.replace = true).unwrap();
+    assert_says(load.run.notes.join(" "), &["weight are queued"]);
+
+    t.source.run("update item set price = 11 where id = 1");
+    t.target.run("update item set price = 12 where id = 1");
+    t.publish_on_conflict(ConflictAction::Hold);
+    t.both("alter table item add height int");
+    let retry = wait(t.pipeline().resolve(&Which::All, Remedy::Retry)).unwrap();
+    assert_says(retry.notes.join(" "), &["height are queued"]);
 }
 
 fn an_index_waits_for_the_rows(t: &mut Trial) {

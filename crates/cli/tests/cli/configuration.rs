@@ -64,6 +64,23 @@ fn a_missing_password_is_named() {
 }
 
 #[test]
+fn two_ways_to_a_password_are_named_by_their_keys() {
+    let shop = Shop::new();
+    shop.configure(
+        "targets.us = { url = 'sqlite://us.db', password_env = 'A', password_file = 'b' }",
+    );
+    assert_says(
+        &shop.run("status", 2),
+        &["both password_env and password_file"],
+    );
+    shop.configure("source_password_env = 'A'\nsource_password_file = 'b'");
+    assert_says(
+        &shop.run("status", 2),
+        &["both source_password_env and source_password_file"],
+    );
+}
+
+#[test]
 fn paths_start_at_the_file() {
     let shop = Shop::new();
     let file = shop.0.path().join("stageprop.toml");

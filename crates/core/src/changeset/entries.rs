@@ -157,25 +157,24 @@ pub(super) async fn with_entries(
     if matched.len() < MANY_LOGS {
         return Ok(matched);
     }
-    let positions: Vec<Vec<i64>> = (0..)
-        .zip(&matched)
-        .map(|(position, _)| vec![position])
-        .collect();
-    let has_entries = matched.iter().enumerate().map(|(position, it)| {
-        sql!(
-            "(n.id = {position} AND EXISTS (SELECT 1 FROM {entries}))",
-            position,
-            entries = it.capture.log.with_tombstones
-        )
-    });
-    let numbers = source.dialect.integer_rows(&["id"], &positions);
-    let found = source
-        .integers(sql!(
+    let mut found = Vec::new();
+    for part in Vec::from_iter((0..).zip(&matched)).chunks(TABLES_PER_QUERY) {
+        let positions = Vec::from_iter(part.iter().map(|(position, _)| vec![*position]));
+        let has_entries = part.iter().map(|(position, it)| {
+            sql!(
+                "(n.id = {position} AND EXISTS (SELECT 1 FROM {entries}))",
+                position,
+                entries = it.capture.log.with_tombstones
+            )
+        });
+        let numbers = source.dialect.integer_rows(&["id"], &positions);
+        let query = sql!(
             "SELECT n.id FROM {numbers} n WHERE {any}",
             numbers,
             any = Sql::any(has_entries)
-        ))
-        .await?;
+        );
+        found.extend(source.integers(query).await?);
+    }
     Ok(keep(matched, found))
 }
 

@@ -318,12 +318,17 @@ impl Selector {
                 Some(entries) => [entries, 0, 0],
                 None => counts.next().unwrap_or_default(),
             };
+            // With no condition to test, an engine reads faster, and knows how many rows to expect.
+            let (from, read) = match log.covers_all() && sharing.is_none() {
+                true => (log.capture.log.with_tombstones.clone(), Sql::all([])),
+                false => (log.open_entries(reach), self.read(log)),
+            };
             Selected {
                 capture: log.capture.clone(),
-                from: log.open_entries(reach),
+                from,
                 others: log.all.entries.saturating_sub(entries),
                 condition: self.covered(log),
-                read: self.read(log),
+                read,
                 requeued: log
                     .one_of(&log.borrowed)
                     .or(log.closed().filter(|_| requeues_closed)),

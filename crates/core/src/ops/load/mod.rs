@@ -94,7 +94,12 @@ async fn load(cx: &mut RunContext, options: &LoadOptions) -> Result<LoadReport> 
         build(cx, &blueprint).await?;
         pipeline.catalogs.target = Catalog::read(&mut cx.target).await?;
     }
-    let mapping = sound_mapping(cx, &pipeline.catalogs.target, &tables).await?;
+    let mapping = if blueprint.tables.is_empty() && options.tables.is_empty() {
+        Error::all_of(pipeline.mapping.problems.clone())?;
+        pipeline.mapping.clone()
+    } else {
+        sound_mapping(cx, &pipeline.catalogs.target, &tables).await?
+    };
     let loads = match table_loads(cx, &mapping, options).await {
         Err(refusal) if refusal.is_refusal() => {
             return finish_last_load(cx, &pipeline, &mapping)
