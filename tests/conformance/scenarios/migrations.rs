@@ -388,6 +388,12 @@ fn arrays_are_widened_and_never_narrowed(t: &mut Trial) {
         .run("insert into item values (1, array['summer'], array[5000000000], array[1])");
     assert_eq!(t.publish(), "inserted 1");
     t.expect_equal("item");
+
+    t.source.run("alter table item add marks varchar(9)[]");
+    t.target.run(
+        "create domain mark as varchar(2) check (value <> '');\n alter table item add marks mark[]",
+    );
+    assert_eq!(apply(t).statements, [""; 0]);
 }
 
 fn untyped_columns_keep_their_defaults_and_keys(t: &mut Trial) {

@@ -14,7 +14,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_key_is_renamed_while_editors_work),
         scenario!(a_key_is_renamed_under_the_changed_rule),
         scenario!(a_key_is_renamed_and_nobody_edits),
-        scenario!(with_nothing_pending_a_rename_need_not_be_declared),
+        scenario!(no_delete_is_lost_to_an_undeclared_rename),
         scenario!(an_embargo_outlasts_a_renamed_key),
         scenario!(another_key_is_chosen_while_editors_work),
         scenario!(an_embargo_holds_back_the_other_filters_too),
@@ -96,18 +96,20 @@ fn a_key_is_renamed_and_nobody_edits(t: &mut Trial) {
     t.expect_log("item", "");
 }
 
-fn with_nothing_pending_a_rename_need_not_be_declared(t: &mut Trial) {
-    shop(t, "conflict_rule = 'changed'");
-    t.target.run("update item set price = 0 where id = 3");
+fn no_delete_is_lost_to_an_undeclared_rename(t: &mut Trial) {
+    shop(t, "");
     prepare(t, &["item".into()]);
     t.both("alter table item rename column id to item_id");
-    t.install();
     t.source.run("delete from item where item_id = 2");
+    if t.source.fixture.name() != "postgres" {
+        assert_says(
+            refusal(wait(t.pipeline().install(false))),
+            &["key of item has a new name", "former_key = []"],
+        );
+        t.configure("table.item.former_key = ['id']");
+    }
+    t.install();
     assert_eq!(t.publish(), "deleted 1");
-    t.target.expect(
-        "select item_id, price from item",
-        "1,10 | 3,0 | 4,40 | 9,90",
-    );
 }
 
 fn an_embargo_outlasts_a_renamed_key(t: &mut Trial) {
@@ -185,7 +187,7 @@ fn a_replaced_key_is_no_renamed_one(t: &mut Trial) {
     t.source.run("delete from item where id = 2");
     prepare(t, &["item".into()]);
     t.both("alter table item add code int;\n update item set code = 3 - id;\n alter table item drop column id");
-    t.configure("table.item.key = ['code']");
+    t.configure("table.item = { key = ['code'], former_key = [] }");
     assert_says(
         refusal(wait(t.pipeline().install(false))),
         &["key of item has changed", "1 entry"],
@@ -203,7 +205,7 @@ fn a_key_in_the_old_ones_place_is_no_renamed_one(t: &mut Trial) {
     t.configure("table.item.key = ['code']");
     assert_says(
         refusal(wait(t.pipeline().install(false))),
-        &["key of item has changed", "former_key = [\""],
+        &["key of item has a new name", "former_key = [\""],
     );
     t.configure("table.item = { key = ['code'], former_key = ['id'] }");
     t.install();

@@ -10,13 +10,34 @@ use crate::store::Registration;
 
 /// For each column of the table's key, its position in the `old` key. None if the old entries do not have it.
 pub(super) fn old_positions(capture: &Capture, old: &Registration) -> Option<Vec<usize>> {
+    positions_given(
+        capture,
+        old,
+        capture
+            .table
+            .settings
+            .former_key
+            .as_deref()
+            .unwrap_or_default(),
+    )
+}
+
+/// Whether only the user can tell if the key is the `old` one renamed, and has not said so yet.
+fn is_in_doubt(capture: &Capture, old: &Registration) -> bool {
+    capture.table.settings.former_key.is_none()
+        && old_positions(capture, old).is_none()
+        && positions_given(capture, old, &old.key).is_some()
+}
+
+/// [`old_positions`], if the key's columns once had the `former` names.
+fn positions_given(capture: &Capture, old: &Registration, former: &[String]) -> Option<Vec<usize>> {
     let table = &capture.table;
     let position = |(position, column): (usize, &Column)| {
         let was_renamed = || {
             old.key.len() == table.key.len()
                 && table.table.column(&old.key[position]).is_none()
                 && !old.columns.iter().any(|name| column.name.resembles(name))
-                && is_successor(capture, old, position)
+                && is_successor(capture, old, position, former)
         };
         old.key
             .iter()
@@ -29,7 +50,7 @@ pub(super) fn old_positions(capture: &Capture, old: &Registration) -> Option<Vec
 /// Whether the key's column at this `position` is the old key's under a new name.
 ///
 /// Most catalogs show a renamed column just as they do another one in its place. Then only the settings can tell.
-fn is_successor(capture: &Capture, old: &Registration, position: usize) -> bool {
+fn is_successor(capture: &Capture, old: &Registration, position: usize, former: &[String]) -> bool {
     let (table, name) = (&capture.table, &old.key[position]);
     let shape = super::migration::shape_of(table);
     let shapes = old
@@ -40,31 +61,21 @@ fn is_successor(capture: &Capture, old: &Registration, position: usize) -> bool 
     let has_same_form = shapes.is_none_or(|(before, after)| before.form == after.form);
     let revisions = shapes.and_then(|(before, after)| before.revision.zip(after.revision));
     let has_same_number = revisions.is_some_and(|(before, after)| before.number == after.number);
-    let is_declared = table
-        .settings
-        .former_key
+    let is_declared = former
         .get(position)
         .is_some_and(|former| Ident::new(name).resembles(former));
     has_same_form && (has_same_number || is_declared)
 }
 
-/// The advice for a key that may only have been renamed, with a space before it.
-fn if_renamed(capture: &Capture, old: &Registration) -> String {
-    let table = &capture.table;
-    let has_lost_a_column = old
-        .key
-        .iter()
-        .any(|name| table.table.column(name).is_none());
-    match has_lost_a_column
-        && old.key.len() == table.key.len()
-        && table.settings.former_key.is_empty()
-    {
-        true => format!(
-            " If the key's columns were only renamed, give the table the setting `former_key = {:?}`, and try again.",
-            old.key
-        ),
-        false => String::new(),
-    }
+fn question(capture: &Capture, old: &Registration) -> String {
+    format!(
+        "the key of {} has a new name, and may be the old key ({}) or another one. If its columns \
+         were only renamed, give the table the setting `former_key = {:?}`. If not, give it \
+         `former_key = []`. Then try again.",
+        capture.table.label,
+        old.key.join(", "),
+        old.key
+    )
 }
 
 impl Installation<'_> {
@@ -96,16 +107,19 @@ impl Installation<'_> {
             is_blank = super::rekeying::is_blank(old)
         );
         let count = self.count_entries(source, old, has_key).await?;
+        // The keys that `schema prepare` has noted would be lost too.
+        if (count > 0 || capture.is_prepared()) && is_in_doubt(capture, old) {
+            return Ok(Some(question(capture, old)));
+        }
         Ok((count > 0).then(|| {
             format!(
                 "the key of {} has changed, and its log has {} under the old key ({}). Their \
                  deletes, filters and holds would be lost. Set the table's `key` to the old one, \
-                 publish or discard them, and then change it. To give them up instead, empty {}.{}",
+                 publish or discard them, and then change it. To give them up instead, empty {}.",
                 old.table,
                 plural(count, "entry"),
                 old.key.join(", "),
-                old.log,
-                if_renamed(capture, old)
+                old.log
             )
         }))
     }

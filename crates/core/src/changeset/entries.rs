@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Matched;
 use crate::adapter::{Connection, Fields, Query};
 use crate::capture::Capture;
-use crate::changelog::{Log, Op, entry_unit, is_frozen};
+use crate::changelog::{Log, Op, entry_unit, is_frozen, nth};
 use crate::model::{Backlog, DateTime, EntryId, Key, Kind, Result, Row};
 use crate::sql;
 use crate::sql::Sql;
@@ -82,11 +82,35 @@ pub(super) async fn count<const N: usize>(
     source: &mut Connection,
     logs: Vec<Aggregates<'_, N>>,
 ) -> Result<Vec<[u64; N]>> {
-    let logs = logs.into_iter().map(|log| Aggregates {
-        values: log.values.map(count_where),
-        ..log
+    // A condition may have a subquery, which not every engine takes within an aggregate.
+    let name = |position| nth("stageprop_n", position);
+    let flagged = Vec::from_iter(logs.into_iter().map(
+        |Aggregates {
+             entries,
+             among,
+             values,
+         }| {
+            let flags = values.iter().enumerate().map(|(position, condition)| {
+                sql!(
+                    "CASE WHEN {condition} THEN 1 END AS {name}",
+                    condition,
+                    name = name(position)
+                )
+            });
+            sql!(
+                "(SELECT {flags} FROM {entries} WHERE {among}) f",
+                flags = Sql::list(flags),
+                entries,
+                among
+            )
+        },
+    ));
+    let requests = flagged.iter().map(|entries| Aggregates::<N> {
+        entries,
+        among: Sql::all([]),
+        values: std::array::from_fn(|position| sql!("COUNT({name})", name = name(position))),
     });
-    let counts = aggregate(source, logs.collect()).await?;
+    let counts = aggregate(source, requests.collect()).await?;
     Ok(counts
         .into_iter()
         .map(|own| own.map(i64::unsigned_abs))

@@ -4,7 +4,7 @@
 //! Each of these kinds gets a quick count of its own, and only the other entries are looked at closely.
 
 use super::criteria::{Exclusions, Matched};
-use super::entries::{Aggregates, aggregate, count_where, is_doubtful, is_move};
+use super::entries::{Aggregates, aggregate, count, count_where, is_doubtful, is_move};
 use super::log_selection::unless;
 use crate::adapter::Connection;
 use crate::changelog::{Op, is_frozen, is_held_plain, is_live, is_pending_plain, pending_filter};
@@ -68,15 +68,15 @@ impl LogCounts {
         let requests = unmixed.map(|(log, _)| Aggregates {
             entries: &log.capture.log.with_tombstones,
             among: Sql::all([]),
-            values: [sql!("COUNT(*)"), count_where(log.condition.clone())],
+            values: [Sql::all([]), log.condition.clone()],
         });
-        let mut quick = aggregate(source, requests.collect()).await?.into_iter();
+        let mut quick = count(source, requests.collect()).await?.into_iter();
         let mut all = Vec::new();
         for (log, is_mixed) in logs.iter().zip(are_mixed) {
             all.push(if is_mixed {
                 counter.count_closely(source, log).await?
             } else {
-                let [entries, matched] = quick.next().unwrap_or_default().map(i64::unsigned_abs);
+                let [entries, matched] = quick.next().unwrap_or_default();
                 Self {
                     entries,
                     matched,
@@ -171,6 +171,18 @@ impl<'a> Counter<'a> {
         source: &mut Connection,
         Matched { capture, condition }: &Matched,
     ) -> Result<LogCounts> {
+        let (entries, condition) = match &capture.log.with_tombstones {
+            // Its condition may have a subquery, which not every engine takes within an aggregate.
+            entries if capture.log.is_external() => (
+                sql!(
+                    "(SELECT l.*, {flag} AS stageprop_matches FROM {entries}) l",
+                    flag = Sql::flag(condition),
+                    entries
+                ),
+                sql!("stageprop_matches = 1"),
+            ),
+            entries => (entries.clone(), condition.clone()),
+        };
         let live = |condition: Sql| count_where(Sql::all([is_live(), condition]));
         let (wanted, is_held) = (
             sql!("status = 0 AND {condition}", condition),
@@ -201,7 +213,7 @@ impl<'a> Counter<'a> {
             last_page,
         ];
         let request = Aggregates {
-            entries: &capture.log.with_tombstones,
+            entries: &entries,
             among: self.is_outside_backlog.clone(),
             values,
         };

@@ -224,7 +224,7 @@ pub(crate) async fn tidy_logs(
         let (log, is_large) = (&capture.log, *others >= LARGE_BACKLOG);
         if !log.key.is_empty() && (is_large || *others == 0) {
             let kinds = Sql::list([Sql::flag(is_held_plain()), pending_filter()]);
-            let indexes = [("key", Sql::list(&log.key)), ("kind", kinds)];
+            let indexes = [("key", Sql::list(&log.key)), ("filter", kinds)];
             let statements = indexes.map(|(suffix, values)| {
                 source
                     .dialect

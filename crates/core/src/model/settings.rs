@@ -198,9 +198,9 @@ pub struct TableSettings {
     pub target: Option<String>,
     #[serde(deserialize_with = "list")]
     pub key: Vec<String>,
-    /// The names that the key's columns had before a migration renamed them.
-    #[serde(deserialize_with = "list")]
-    pub former_key: Vec<String>,
+    /// The names that the key's columns had before a migration renamed them. An empty list says that the key is another.
+    #[serde(deserialize_with = "given_list")]
+    pub former_key: Option<Vec<String>>,
     pub keyless: bool,
     #[serde(deserialize_with = "list")]
     pub exclude: Vec<String>,
@@ -423,4 +423,8 @@ pub(crate) fn thirty_seconds() -> Duration {
 
 pub(crate) fn five_seconds() -> Duration {
     Duration::from_secs(5)
+}
+
+fn given_list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    list(deserializer).map(Some)
 }

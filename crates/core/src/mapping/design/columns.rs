@@ -307,9 +307,10 @@ impl Designer<'_> {
         let is_known = !is_chosen
             && old.ty.affinity.is_none()
             && (column.ty.affinity.is_none() || !matches!(kind, Kind::Int(_) | Kind::Other));
-        // Two arrays compare as their elements do.
+        // Two arrays compare as their elements do. A user's type has rules and a name that a new type would lose.
+        let are_built_in = !old.ty.is_user_defined && !wanted.is_user_defined;
         let (holds, had, gets) = match (&old.ty.element, &wanted.element) {
-            (Some(had), Some(gets)) => (&gets.kind, had.as_ref(), gets.as_ref()),
+            (Some(had), Some(gets)) if are_built_in => (&gets.kind, had.as_ref(), gets.as_ref()),
             _ => (kind, &old.ty, &wanted),
         };
         let (is_too_narrow, would_lose) = (
