@@ -16,7 +16,7 @@ pub(crate) struct Trial {
     /// Set while a hook is waiting for its call.
     hook_is_waiting: Arc<AtomicBool>,
     settings: toml::Table,
-    pub(super) share: Share,
+    pub share: Share,
     pub source: Database,
     pub target: Database,
     /// The databases of further targets, by name.

@@ -19,6 +19,11 @@ impl Share {
         first: 1,
         stride: 1,
     };
+
+    /// Half of the pairs play each random schema, unless there is only one pair or all are to be tested.
+    pub(crate) fn plays(self, seed: u64) -> bool {
+        self.stride == 1 || seed % 2 == self.first as u64 % 2
+    }
 }
 
 impl Trial {

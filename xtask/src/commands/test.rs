@@ -17,7 +17,7 @@ pub(crate) struct Test {
     /// Run each scenario on every pair, not only with each engine once as source and once as target
     #[arg(long)]
     all_pairs: bool,
-    /// How many random histories to publish on each engine
+    /// How many random histories to publish; without `--all-pairs`, each engine takes half of them
     #[arg(long, value_name = "N")]
     histories: Option<u32>,
     /// The first seed of the random tests

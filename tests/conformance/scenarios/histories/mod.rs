@@ -121,7 +121,9 @@ fn play(t: &mut Trial, wanted: u64, first_seed: u64, release: Release) {
 
 fn play_under(rule: &str, t: &mut Trial, wanted: u64, first_seed: u64, release: Release) {
     let (mut equal, mut refused, mut invalid) = (0, 0, 0);
-    for seed in first_seed.. {
+    let share = t.share;
+    let wanted = wanted.div_ceil(share.stride.min(2) as u64);
+    for seed in (first_seed..).filter(|seed| share.plays(*seed)) {
         t.configure(&format!("conflict_rule = '{rule}'"));
         let mut game = Game::new(t, seed);
         for _ in 0..HISTORIES_PER_SCHEMA.min(wanted - equal - refused) {
