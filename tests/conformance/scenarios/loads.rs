@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use stageprop_core::model::Value;
-use stageprop_core::options::Limit;
+use stageprop_core::options::{Limit, LoadOptions};
 use stageprop_core::report::LoadReport;
 use stageprop_core::{ErrorClass, Result, Side};
 
@@ -25,6 +25,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_dead_load_is_resumed),
         scenario!(ranges_that_no_longer_add_up_are_read_again),
         scenario!(a_sweep_drops_only_what_is_dead_and_ours),
+        scenario!(a_removed_target_keeps_no_dead_load),
         scenario!(a_fast_load_sets_indexes_aside),
         scenario!(a_fast_load_still_finds_bad_rows),
         // Oracle keeps its foreign keys on, and these rows come before their parents.
@@ -53,12 +54,12 @@ fn is_staging(call: &Call) -> bool {
     call.side == Side::Target && call.text.starts_with("WRITE") && call.text.contains("_ISTG_")
 }
 
+const SHOP: &str = "create table brand (id int primary key, code int not null unique);
+    create table item (id int primary key, brand int, parent int, price int, foreign key (brand) references brand (id), foreign key (parent) references item (id));
+    create index by_price on item (price)";
+
 fn shop(t: &mut Trial) {
-    t.both(
-        "create table brand (id int primary key, code int not null unique);
-         create table item (id int primary key, brand int, parent int, price int, foreign key (brand) references brand (id), foreign key (parent) references item (id));
-         create index by_price on item (price)",
-    );
+    t.both(SHOP);
     t.source
         .insert("brand", (1..=40).map(|id| format!("{id}, {id}")));
     t.source
@@ -141,10 +142,14 @@ fn edits_between_ranges_leave_one_snapshot(t: &mut Trial) {
     t.expect_equal("brand item");
 }
 
-/// The load dies once `brand` is staged.
-fn die(t: &mut Trial) {
+/// The next load dies once `brand` is staged.
+fn fail_at_item(t: &mut Trial) {
     let mut fault = Some(Fault::Error(ErrorClass::Other));
     t.observe(move |call| fault.take_if(|_| is_staging(call) && call.text.contains("item")));
+}
+
+fn die(t: &mut Trial) {
+    fail_at_item(t);
     assert_says(refusal(load(t, 2, false)), &["injected"]);
 }
 
@@ -176,6 +181,21 @@ fn ranges_that_no_longer_add_up_are_read_again(t: &mut Trial) {
     ));
     assert_eq!(load(t, 2, false).unwrap().resumed, 0);
     t.expect_equal("brand item");
+}
+
+fn a_removed_target_keeps_no_dead_load(t: &mut Trial) {
+    shop(t);
+    t.add_target("us", SHOP, "");
+    t.on_target("us", async |us| us.install(false).await.unwrap());
+    fail_at_item(t);
+    let mut options = LoadOptions::default();
+    options.streams = NonZeroUsize::new(2);
+    let outcome = t.on_target("us", async |us| us.load(&options).await);
+    assert_says(refusal(outcome), &["injected"]);
+    assert!(!staging_tables(t.database("us")).is_empty());
+
+    t.on_target("us", async |us| us.uninstall(false).await.unwrap());
+    assert_eq!(t.database("us").tables().len(), 2);
 }
 
 fn a_sweep_drops_only_what_is_dead_and_ours(t: &mut Trial) {
