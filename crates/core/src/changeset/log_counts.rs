@@ -7,7 +7,9 @@ use super::criteria::{Exclusions, Matched};
 use super::entries::{Aggregates, aggregate, count, count_where, is_doubtful, is_move};
 use super::log_selection::unless;
 use crate::adapter::Connection;
-use crate::changelog::{Op, is_frozen, is_held_plain, is_live, is_pending_plain, pending_filter};
+use crate::changelog::{
+    Log, Op, is_frozen, is_held_plain, is_live, is_pending_plain, pending_filter,
+};
 use crate::model::{Result, Span};
 use crate::sql;
 use crate::sql::{Dialect, Sql};
@@ -40,6 +42,14 @@ pub(super) struct Bounds {
     pub numbers: Span,
     /// Where the engine tells them.
     pub pages: Span,
+}
+
+/// What one quick pass over a log tells.
+struct Outline {
+    rows: u64,
+    may_have_held: bool,
+    /// Narrows the log down to where the entries outside the backlog lie.
+    place: Option<Sql>,
 }
 
 /// The conditions by which the entries of any log are sorted into kinds.
@@ -131,13 +141,41 @@ impl<'a> Counter<'a> {
         Ok(found.into_iter().map(|[others]| others > 0).collect())
     }
 
+    async fn outline(&self, source: &mut Connection, log: &Log) -> Result<Outline> {
+        let pages = self.dialect.page_bounds(&self.is_outside_backlog);
+        let Some([first, last]) = pages.filter(|_| !log.is_external()) else {
+            return Ok(Outline {
+                rows: source.count_rows(log.with_tombstones.clone()).await?,
+                may_have_held: true,
+                place: None,
+            });
+        };
+        // With no index, each question would read the whole log again.
+        let request = Aggregates {
+            entries: &log.with_tombstones,
+            among: Sql::all([]),
+            values: [sql!("COUNT(*)"), sql!("MIN(status)"), first, last],
+        };
+        let [rows, lowest_status, first, last] = aggregate(source, vec![request])
+            .await?
+            .pop()
+            .unwrap_or_default();
+        Ok(Outline {
+            rows: rows.unsigned_abs(),
+            may_have_held: lowest_status < 0,
+            place: self.dialect.on_pages(Span { first, last }),
+        })
+    }
+
     async fn count_closely(&self, source: &mut Connection, log: &Matched) -> Result<LogCounts> {
-        let rows = source
-            .count_rows(log.capture.log.with_tombstones.clone())
-            .await?;
-        let mut counts = self.outside_backlog(source, log).await?;
+        let Outline {
+            rows,
+            may_have_held,
+            place,
+        } = self.outline(source, &log.capture.log).await?;
+        let mut counts = self.outside_backlog(source, log, place).await?;
         let mut backlog = rows.saturating_sub(counts.entries + counts.tombstones);
-        if backlog > 0 {
+        if backlog > 0 && may_have_held {
             backlog = backlog.saturating_sub(self.add_held(source, log, &mut counts).await?);
         }
         if let Some(is_embargoed) = self.is_embargoed.as_ref().filter(|_| backlog > 0) {
@@ -170,6 +208,7 @@ impl<'a> Counter<'a> {
         &self,
         source: &mut Connection,
         Matched { capture, condition }: &Matched,
+        place: Option<Sql>,
     ) -> Result<LogCounts> {
         let (entries, condition) = match &capture.log.with_tombstones {
             // Its condition may have a subquery, which not every engine takes within an aggregate.
@@ -214,7 +253,7 @@ impl<'a> Counter<'a> {
         ];
         let request = Aggregates {
             entries: &entries,
-            among: self.is_outside_backlog.clone(),
+            among: Sql::all(place.into_iter().chain([self.is_outside_backlog.clone()])),
             values,
         };
         let [counts @ .., first, last, first_page, last_page] = aggregate(source, vec![request])
