@@ -5,7 +5,7 @@ use std::time::Duration;
 use stageprop_core::options::{
     AuditFilter, ConflictAction, EnqueueOptions, Moment, ReleaseOptions, Remedy, Rows, UndoOptions,
 };
-use stageprop_core::report::{Conclusion, DueOutcome};
+use stageprop_core::report::{AuditEvent, Conclusion, DueOutcome};
 
 use super::by_column::shop;
 use crate::harness::{Scenario, Trial, assert_says, refusal, scenario, wait};
@@ -26,6 +26,7 @@ pub(super) fn all() -> Vec<Scenario> {
         scenario!(a_due_release_that_cannot_go_out_is_loud),
         scenario!(names_and_messages_stay_text),
         scenario!(the_trail_of_a_row_names_everyone),
+        scenario!(the_trail_of_a_row_shows_what_each_undo_put_back),
         scenario!(assertions_guard_every_run),
     ]
 }
@@ -331,6 +332,45 @@ fn the_trail_of_a_row_names_everyone(t: &mut Trial) {
     assert_eq!(
         Vec::from_iter(changed.map(|it| (it.target.clone(), it.new.clone()))),
         [(Some(10.into()), Some(5.into()))]
+    );
+}
+
+fn the_trail_of_a_row_shows_what_each_undo_put_back(t: &mut Trial) {
+    shop(t, "");
+    t.source.run(
+        "update item set price = 8 where id = 1;\n delete from item where id = 2;\n insert into item values (3, 'pot', 30, 1, 0)",
+    );
+    t.publish();
+    let prices = |t: &mut Trial, key: &str| {
+        let mut filter = AuditFilter::default();
+        filter.row = Some(("item".into(), key.into()));
+        let events = wait(t.pipeline().audit(&filter, 9)).unwrap();
+        let describe = |event: &AuditEvent| {
+            let row = event.row.as_ref().unwrap();
+            let price = &row
+                .columns
+                .iter()
+                .find(|it| it.column.eq_ignore_ascii_case("price"))
+                .unwrap();
+            let [old, new] = [&price.target, &price.new].map(|it| it.clone().unwrap_or_default());
+            format!("run {}: {} {old} {new}", event.run.unwrap(), row.effect)
+        };
+        Vec::from_iter(events.iter().map(describe)).join(" | ")
+    };
+    for key in ["1", "3"] {
+        t.undo_with(|it| (it.tables, it.keys) = (vec!["item".into()], vec![key.into()]))
+            .unwrap();
+    }
+    assert_eq!(prices(t, "2"), "run 2: delete 20 null");
+    t.undo();
+    assert_eq!(prices(t, "1"), "run 2: update 10 8 | run 3: update 8 10");
+    assert_eq!(
+        prices(t, "3"),
+        "run 2: insert null 30 | run 4: delete 30 null"
+    );
+    assert_eq!(
+        prices(t, "2"),
+        "run 2: delete 20 null | run 5: insert null 20"
     );
 }
 

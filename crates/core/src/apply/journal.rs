@@ -572,6 +572,7 @@ impl<'a> Journal<'a> {
                 .map(|map| map.source.label.clone()),
             journal: page.journal.name.to_string(),
             held_since: Vec::new(),
+            restored: Vec::new(),
             labels: self
                 .stage
                 .of(&page.table.name)

@@ -1,12 +1,14 @@
+use serde::{Deserialize, Serialize};
+
 /// The numbers from `first` to `last`, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     pub first: i64,
     pub last: i64,
 }
 
 /// A set of numbers, as ascending runs with a gap between each two.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spans(Vec<Span>);
 
 impl Spans {
@@ -45,6 +47,12 @@ impl Spans {
             left.extend((first <= last).then_some(Span { first, last }));
         }
         Self(left)
+    }
+
+    pub(crate) fn contains(&self, number: i64) -> bool {
+        self.0
+            .iter()
+            .any(|span| (span.first..=span.last).contains(&number))
     }
 
     pub(crate) fn as_slice(&self) -> &[Span] {

@@ -4,7 +4,7 @@ use super::Pipeline;
 use super::steps::audit::uncopied_decisions;
 use super::steps::naming::name_rows;
 use super::steps::undoing::Journals;
-use crate::adapter::Query;
+use crate::adapter::{Connection, Query};
 use crate::changeset::has_key;
 use crate::mapping::Identity;
 use crate::model::{AuditEvent, DateTime, Ident, Result, RowPlan, Side};
@@ -110,18 +110,17 @@ async fn audit(cx: &mut RunContext, filter: &AuditFilter, most: usize) -> Result
         event.row = rows
             .as_mut()
             .zip(event.run)
-            .and_then(|(rows, run)| rows.remove(&run))
-            .flatten();
+            .and_then(|(rows, run)| rows.remove(&run));
     }
     Ok(events)
 }
 
-/// What each run that still has a journal did to one row. A run that undid one of them is listed with nothing.
+/// What each run that still has a journal did to one row, and what each undo of such a run put back.
 async fn row_history(
     cx: &mut RunContext,
     table: &str,
     key: &str,
-) -> Result<BTreeMap<i64, Option<RowPlan>>> {
+) -> Result<BTreeMap<i64, RowPlan>> {
     let catalogs = read_catalogs(cx).await?;
     let (tables, store) = (
         catalogs.source.named(&[table.into()])?,
@@ -178,19 +177,29 @@ async fn row_history(
             else {
                 continue;
             };
-            let rows = page
-                .read(target, sql!("{NUMBER} = {number}", NUMBER, number))
-                .await?;
-            if let Some(row) = name_rows(target, &stage, &page.map, rows).await?.pop() {
-                found.insert(run, Some(row));
-                found.extend(
-                    store
-                        .undoable(target, Some(run))
-                        .await?
-                        .and_then(|it| Some((it.undone_by?, None))),
-                );
+            let Some(row) = named_row(target, &stage, &page, number).await? else {
+                continue;
+            };
+            found.insert(run, row);
+            let whole = store.undoable(target, Some(run)).await?;
+            if let Some(undo) = entry.restorer(number).or(whole.and_then(|it| it.undone_by)) {
+                let row = named_row(target, &stage, &page.reversed(), number).await?;
+                found.extend(row.map(|row| (undo, row)));
             }
         }
     }
     Ok(found)
+}
+
+/// None if the run left the row as it was.
+async fn named_row(
+    target: &mut Connection,
+    stage: &Stage,
+    page: &JournalPage<'_>,
+    number: i64,
+) -> Result<Option<RowPlan>> {
+    let rows = page
+        .read(target, sql!("{NUMBER} = {number}", NUMBER, number))
+        .await?;
+    Ok(name_rows(target, stage, &page.map, rows).await?.pop())
 }

@@ -59,9 +59,25 @@ pub(crate) struct Journaled {
     /// With several targets: the rows that were held before the run, each with the first release that has its change.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub held_since: Vec<(Key, i64)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub restored: Vec<Restored>,
+}
+
+/// The rows of a journal that one partial undo has put back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Restored {
+    /// The undo's run.
+    pub by: i64,
+    pub rows: Spans,
 }
 
 impl Journaled {
+    /// The partial undo that has put back the row with this number.
+    pub(crate) fn restorer(&self, number: i64) -> Option<i64> {
+        let restored = self.restored.iter().find(|it| it.rows.contains(number))?;
+        Some(restored.by)
+    }
+
     pub(crate) fn table_name(&self) -> TableName {
         TableName {
             schema: self.schema.as_ref().map(Ident::new),

@@ -164,6 +164,10 @@ fn the_documents() {
             "installed": "i", "columns": ["id"], "condition": null, "target": null }),
     );
     survives::<Journaled>(json!({ "schema": null, "table": "t", "source": "t", "journal": "j" }));
+    survives::<Journaled>(
+        json!({ "schema": null, "table": "t", "source": "t", "journal": "j",
+            "restored": [{ "by": 2, "rows": [{ "first": 1, "last": 3 }] }] }),
+    );
     survives::<TableCounts>(
         json!({ "table": "t", "inserted": 1, "updated": 2, "deleted": 3, "held": 4, "conflicts": 5 }),
     );

@@ -115,6 +115,14 @@ pub(crate) struct Undoable {
     pub journal: Option<Vec<Journaled>>,
 }
 
+/// The value of the column `journal`.
+fn stored(journals: &[Journaled]) -> Value {
+    serde_json::to_string(journals)
+        .ok()
+        .filter(|_| !journals.is_empty())
+        .into()
+}
+
 impl Store {
     pub(crate) async fn record_run(
         &self,
@@ -145,13 +153,7 @@ impl Store {
                 .map(|count| Value::Int(count.into())),
         );
         row.push(serde_json::to_string(&report.tables).ok().into());
-        row.extend([
-            Value::Null,
-            serde_json::to_string(journal)
-                .ok()
-                .filter(|_| !journal.is_empty())
-                .into(),
-        ]);
+        row.extend([Value::Null, stored(journal)]);
         self.append(target, MetadataTable::Runs, vec![row]).await
     }
 
@@ -255,6 +257,23 @@ impl Store {
             by,
             mine,
             undone
+        );
+        target.execute(&statement).await.map(drop)
+    }
+
+    /// Replaces the list of a run's journals.
+    pub(crate) async fn record_journals(
+        &self,
+        target: &mut Connection,
+        run: i64,
+        journals: &[Journaled],
+    ) -> Result<()> {
+        let statement = sql!(
+            "UPDATE {runs} SET journal = {list} WHERE {mine} AND run_id = {run}",
+            runs = self.table(MetadataTable::Runs),
+            list = self.dialect.literal(&stored(journals)),
+            mine = self.is_mine(MetadataTable::Runs),
+            run
         );
         target.execute(&statement).await.map(drop)
     }

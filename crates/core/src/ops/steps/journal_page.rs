@@ -18,6 +18,7 @@ pub(crate) struct JournalPage<'a> {
     journal: TableName,
     run: i64,
     labels: &'a [Labels],
+    is_reversed: bool,
 }
 
 impl<'a> JournalPage<'a> {
@@ -35,7 +36,17 @@ impl<'a> JournalPage<'a> {
             journal: journal.name,
             run: journals.run,
             labels: &entry.labels,
+            is_reversed: false,
         }))
+    }
+
+    /// What an undo makes of the same rows. The editors of the source had no part in that.
+    pub(crate) fn reversed(self) -> Self {
+        Self {
+            labels: &[],
+            is_reversed: true,
+            ..self
+        }
     }
 
     /// To follow FROM.
@@ -81,7 +92,7 @@ impl<'a> JournalPage<'a> {
         let note = |mut row: Fields| {
             let (own, is_after) = (
                 found.entry(row.int()).or_default(),
-                row.int() % UNDONE == Image::After as i64,
+                (row.int() % UNDONE == Image::After as i64) != self.is_reversed,
             );
             row.optional_text()
                 .and_then(|key| Labels::of(&key, self.labels))

@@ -255,9 +255,9 @@ impl Recorder for RunRecorder<'_> {
         };
         if let Some(undoing) = &facts.undoing {
             undoing.finish(&mut transaction, &mut report).await?;
-            undoing
-                .record(&mut transaction, pipeline.store(), pipeline.next_run())
-                .await?;
+            let (store, by) = (pipeline.store(), pipeline.next_run());
+            undoing.record(&mut transaction, store, by).await?;
+            undoing.record_rows(&mut transaction, store, by).await?;
         }
         if let Holding::InRelease(_, since) = &facts.holding {
             for journal in &mut written.journaled {

@@ -17,19 +17,27 @@ use crate::sql;
 use crate::sql::Sql;
 use crate::stage::{ROW, SOURCE_KEY, Stage, Staged, journal_number};
 use crate::store::Store;
-use crate::store::journal::{IMAGE, Journaled, NUMBER, RUN, UNDONE, typed_journal};
+use crate::store::journal::{IMAGE, Journaled, NUMBER, RUN, Restored, UNDONE, typed_journal};
 
 pub(crate) struct Undoing {
     run: i64,
     /// The staged rows that stand for changes of the source, each to be held.
     pub holds: Findings,
+    /// The run's journals, as the history lists them.
+    listed: Vec<Journaled>,
     /// By the position of the table in the stage.
-    journals: Vec<TableName>,
+    journals: Vec<StagedJournal>,
     /// Each staged row's number in its journal, and its key on the source.
     rows: Vec<JournalRow>,
     /// The rows that this undo leaves as the run wrote them.
     left: HashSet<RowId>,
     keyless: Vec<Keyless>,
+}
+
+struct StagedJournal {
+    name: TableName,
+    /// Its position in `listed`.
+    entry: usize,
 }
 
 #[derive(Clone, Default)]
@@ -93,10 +101,10 @@ pub(crate) async fn stage_reversal(
     journals: Journals<'_>,
 ) -> Result<(Stage, Undoing)> {
     let (run, mut reversals, mut keyless) = (journals.run, Vec::new(), Vec::new());
-    for entry in journals.tables {
+    for (index, entry) in journals.tables.iter().enumerate() {
         let (table, journal) = journals.open(writer, &mapping, entry).await?;
         match mapping.reversal(table, &journal) {
-            Some(map) => reversals.push((Arc::new(map), journal.name, entry)),
+            Some(map) => reversals.push((Arc::new(map), journal.name, index)),
             None => keyless.push(Keyless {
                 table: entry.table.clone(),
                 insert: reinsertion(writer, table, &journal, run),
@@ -115,21 +123,24 @@ pub(crate) async fn stage_reversal(
     let mut undoing = Undoing {
         run,
         holds: Findings::default(),
+        listed: journals.tables.to_vec(),
         journals: Vec::new(),
         rows: Vec::new(),
         left: HashSet::new(),
         keyless,
     };
-    for (position, (map, journal, entry)) in reversals.into_iter().enumerate() {
-        stage.reverse(writer, &map, &journal, run).await?;
-        stage.tables[position].labels.clone_from(&entry.labels);
+    for (position, (map, name, entry)) in reversals.into_iter().enumerate() {
+        stage.reverse(writer, &map, &name, run).await?;
+        stage.tables[position]
+            .labels
+            .clone_from(&journals.tables[entry].labels);
         undoing
             .rows
             .resize(stage.actions.len(), JournalRow::default());
         undoing
             .learn(writer, &stage.tables[position], position)
             .await?;
-        undoing.journals.push(journal);
+        undoing.journals.push(StagedJournal { name, entry });
     }
     undoing.holds.families = Families::read(writer, &stage).await?.of_staged();
     Ok((stage, undoing))
@@ -369,19 +380,25 @@ impl Undoing {
         Ok(())
     }
 
+    /// The numbers in its journal of the rows of one table that this undo puts back.
+    fn restored(&self, table: usize) -> Spans {
+        (0..)
+            .zip(&self.rows)
+            .filter(|(id, row)| row.table == table && !self.left.contains(id))
+            .map(|(_, row)| row.number)
+            .collect()
+    }
+
     /// Keeps the next undo of the run away from the rows that this one has put back.
     async fn mark_undone(&self, writer: &mut Connection) -> Result<()> {
         for (position, journal) in self.journals.iter().enumerate() {
-            let done = (0..)
-                .zip(&self.rows)
-                .filter(|(id, row)| row.table == position && !self.left.contains(id));
-            let numbers = Spans::from_iter(done.map(|(_, row)| row.number));
+            let numbers = self.restored(position);
             let is_done = writer
                 .dialect
                 .within(&sql!("{NUMBER}", NUMBER), numbers.as_slice());
             let statement = sql!(
                 "UPDATE {journal} SET {IMAGE} = {IMAGE} + {UNDONE} WHERE {RUN} = {run} AND {IMAGE} < {UNDONE} AND {is_done}",
-                journal,
+                journal = journal.name,
                 IMAGE,
                 UNDONE,
                 RUN,
@@ -405,6 +422,26 @@ impl Undoing {
         } else {
             Ok(())
         }
+    }
+
+    /// Notes in the history which rows a partial undo has put back, for the audit trail of a row.
+    pub(crate) async fn record_rows(
+        &self,
+        target: &mut Connection,
+        store: &Store,
+        by: i64,
+    ) -> Result<()> {
+        if self.is_whole() {
+            return Ok(());
+        }
+        let mut listed = self.listed.clone();
+        for (position, journal) in self.journals.iter().enumerate() {
+            let rows = self.restored(position);
+            if !rows.as_slice().is_empty() {
+                listed[journal.entry].restored.push(Restored { by, rows });
+            }
+        }
+        store.record_journals(target, self.run, &listed).await
     }
 
     /// An undo that cannot be done records nothing, so the message names the rows.
